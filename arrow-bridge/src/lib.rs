@@ -1,0 +1,1 @@
+//! Protobuf wire bytes straight to Apache Arrow columns, and back.

@@ -1,0 +1,1 @@
+//! Benchmarks of zeroparser beside its peers.

@@ -1,0 +1,3 @@
+//! The `zeroparser` command.
+
+fn main() {}

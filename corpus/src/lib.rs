@@ -1,0 +1,1 @@
+//! Schemas, captures and edge cases that the tests, examples and fuzzers share.

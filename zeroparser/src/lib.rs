@@ -1,0 +1,1 @@
+//! Single-pass, zero-copy protobuf decoding with a schema known only at run time.
