@@ -1,0 +1,102 @@
+//! Why a record or an input can't be read.
+
+use std::fmt;
+
+/// What is wrong with a record or an input, and where.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    offset: Option<usize>,
+    field_path: String,
+    cause: String,
+}
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The bytes are not protobuf.
+    Malformed,
+    /// A string that the schema checks is not UTF-8.
+    Utf8,
+    /// The input is past a limit.
+    Limit,
+    /// The input is valid, but holds a value that the output can't.
+    Unrepresentable,
+    /// A `required` field is absent.
+    MissingRequired,
+    /// A field is not in the schema, and the caller asked to refuse those.
+    UnknownField,
+    /// The input can't be split into records.
+    Framing,
+    /// The input doesn't decompress.
+    Compression,
+    /// The text is not ProtoJSON for the message.
+    Json,
+    /// Reading or writing failed.
+    Io,
+}
+
+impl Error {
+    #[cold]
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, offset: None, field_path: String::new(), cause: cause.into() }))
+    }
+
+    /// Sets the offset of the faulty byte.
+    #[doc(hidden)]
+    pub fn at(mut self, offset: usize) -> Self {
+        self.0.offset = Some(offset);
+        self
+    }
+
+    /// Puts an enclosing field's name, or path, before the field path.
+    #[cold]
+    #[doc(hidden)]
+    pub fn within(mut self, field: &str) -> Self {
+        let path = &mut self.0.field_path;
+        if !path.is_empty() && !field.is_empty() {
+            path.insert(0, '.');
+        }
+        path.insert_str(0, field);
+        self
+    }
+
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The offset of the faulty byte from the start of the record, if there is one.
+    pub fn offset(&self) -> Option<usize> {
+        self.0.offset
+    }
+
+    /// The field at fault, such as `items.sku`. It is empty when the fault is in no field.
+    pub fn field_path(&self) -> &str {
+        &self.0.field_path
+    }
+
+    /// What is wrong, without the place.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.offset(), self.field_path()) {
+            (Some(offset), "") => write!(f, "byte {offset}: ")?,
+            (Some(offset), path) => write!(f, "byte {offset}, field {path}: ")?,
+            (None, "") => {}
+            (None, path) => write!(f, "field {path}: ")?,
+        }
+        f.write_str(self.cause())
+    }
+}
+
+impl std::error::Error for Error {}
