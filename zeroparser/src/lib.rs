@@ -1,1 +1,23 @@
 //! Single-pass, zero-copy protobuf decoding with a schema known only at run time.
+
+mod error;
+mod parser;
+mod schema;
+mod wire;
+
+pub use error::{Error, ErrorKind};
+pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
+pub use schema::{EnumType, Field, Kind, MessageType, SchemaError, SchemaErrorKind};
+
+/// What the project's other crates share with this one. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::parser::check_message;
+    pub use crate::schema::tables::WellKnownType;
+    pub use crate::wire::Span;
+
+    /// The rules of the wire format.
+    pub mod wire {
+        pub use crate::wire::*;
+    }
+}

@@ -44,6 +44,11 @@ impl Kind {
         }
     }
 
+    /// Whether values are messages: `Message` or `Group`.
+    pub(crate) fn is_message(self) -> bool {
+        matches!(self, Self::Message | Self::Group)
+    }
+
     /// Whether a repeated field of this kind may be packed: numbers, bools and enums.
     pub(crate) fn is_packable(self) -> bool {
         !matches!(self.wire_type(), WireType::Length | WireType::StartGroup)

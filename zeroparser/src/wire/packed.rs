@@ -1,0 +1,99 @@
+//! Packed runs of numbers.
+
+use super::{Cpu, Damage, Flaw, Portable, Span, WireType, read_varint};
+
+/// Bytes of a run that one vector mask covers.
+const WINDOW: usize = 64;
+
+/// Scratch for decoding packed varints, a window at a time.
+#[derive(Debug)]
+pub struct Unpacker([u64; WINDOW]);
+
+impl Default for Unpacker {
+    fn default() -> Self {
+        Self([0; WINDOW])
+    }
+}
+
+impl Unpacker {
+    /// Hands the varints of `run` to `sink`, some at a time. Returns false if the run is damaged.
+    ///
+    /// A mask gives the ends of all varints in a window, so that none waits for the one before it.
+    #[inline(always)]
+    pub fn unpack(&mut self, cpu: impl Cpu, data: &[u8], run: Span, mut sink: impl FnMut(&[u64])) -> bool {
+        let (mut at, end) = (run.start(), run.end());
+        while at < end {
+            let Some(used) = self.window(cpu, data, &mut at, end).or_else(|| self.plainly(cpu, data, &mut at, end))
+            else {
+                return false;
+            };
+            sink(&self.0[..used]);
+        }
+        true
+    }
+
+    /// Declines near the end of the buffer, and if a varint has more than eight bytes.
+    #[inline(always)]
+    fn window(&mut self, cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize) -> Option<usize> {
+        let bytes: &[u8; WINDOW + 8] = data.get(*at..)?.first_chunk()?;
+        let inside = u64::MAX >> WINDOW.saturating_sub(end - *at);
+        let more = cpu.top_bits(bytes.first_chunk()?) & inside;
+        let long = [1, 2, 4].iter().fold(more, |runs, shift| runs & runs >> shift);
+        let mut ends = !more & inside;
+        if long != 0 || ends == 0 {
+            return None;
+        }
+        let (count, mut start) = (ends.count_ones() as usize, 0);
+        for value in &mut self.0[..count] {
+            let word = u64::from_le_bytes(*bytes[start % WINDOW..].first_chunk()?);
+            let stops = super::stop_bits(word);
+            *value = cpu.join_septets(word & (stops ^ stops.wrapping_sub(1)));
+            start = ends.trailing_zeros() as usize + 1;
+            ends &= ends.wrapping_sub(1);
+        }
+        *at += start;
+        Some(count)
+    }
+
+    #[inline(always)]
+    fn plainly(&mut self, cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize) -> Option<usize> {
+        let (stop, mut count) = (end.min(*at + WINDOW), 0);
+        while *at < stop {
+            (self.0[count], *at) = read_varint(cpu, data, *at)?;
+            count += 1;
+        }
+        (*at <= end).then_some(count)
+    }
+}
+
+/// Checks that `run` is a whole number of elements of the given wire type.
+pub fn check_packed(data: &[u8], run: Span, element: WireType) -> Result<(), Flaw> {
+    let spare = match element {
+        WireType::Fixed32 => run.len() % 4,
+        WireType::Fixed64 => run.len() % 8,
+        _ => return check_varints(data, run),
+    };
+    if spare == 0 { Ok(()) } else { Err(Damage::PartialElement.at(run.end() - spare)) }
+}
+
+fn check_varints(data: &[u8], run: Span) -> Result<(), Flaw> {
+    // Ten continuation bytes in a row cover one of the run's aligned groups of four.
+    let bytes = &data[run.range()];
+    let suspect = bytes
+        .as_chunks::<4>()
+        .0
+        .iter()
+        .fold(false, |any, group| any | (!u32::from_le_bytes(*group) & 0x8080_8080 == 0));
+    if !suspect && bytes.last().is_none_or(|&last| last < 0x80) {
+        return Ok(());
+    }
+    let mut at = run.start();
+    while at < run.end() {
+        at = match read_varint(Portable, &data[..run.end()], at) {
+            Some((_, after)) if after <= run.end() => after,
+            Some(_) => return Err(Damage::PartialElement.at(at)),
+            None => return Err(Damage::LongVarint.at(at)),
+        };
+    }
+    Ok(())
+}

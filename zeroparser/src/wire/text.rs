@@ -1,0 +1,39 @@
+//! Checking strings for UTF-8.
+
+use super::Span;
+
+const SHORT: usize = 32;
+
+/// From index `SHORT - n`, the top bits of `n` bytes and then zeros.
+static TOP_BITS: [u8; 2 * SHORT] = {
+    let mut bits = [0; 2 * SHORT];
+    let mut i = 0;
+    while i < SHORT {
+        bits[i] = 0x80;
+        i += 1;
+    }
+    bits
+};
+
+/// Whether `span` of `data` is UTF-8. Short ASCII is tested at a fixed width, with no loop.
+#[inline(always)]
+pub fn is_utf8(data: &[u8], span: Span) -> bool {
+    if let Some(skip) = SHORT.checked_sub(span.len())
+        && let Some(bytes) = data[span.start()..].first_chunk::<SHORT>()
+    {
+        let words = bytes.as_chunks::<8>().0.iter().zip(TOP_BITS[skip..][..SHORT].as_chunks::<8>().0);
+        if words.fold(0, |any, (word, mask)| any | u64::from_ne_bytes(*word) & u64::from_ne_bytes(*mask)) == 0 {
+            return true;
+        }
+    }
+    simdutf8::basic::from_utf8(&data[span.range()]).is_ok()
+}
+
+/// The position in `data` of the first byte of `span` that is not UTF-8.
+#[inline]
+pub fn find_invalid_utf8(data: &[u8], span: Span) -> Option<usize> {
+    if is_utf8(data, span) {
+        return None;
+    }
+    str::from_utf8(&data[span.range()]).err().map(|error| span.start() + error.valid_up_to())
+}
