@@ -7,7 +7,7 @@ mod wire;
 
 pub use error::{Error, ErrorKind};
 pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
-pub use schema::{EnumType, Field, Kind, MessageType, SchemaError, SchemaErrorKind};
+pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};
 
 /// What the project's other crates share with this one. It may change in any release.
 #[doc(hidden)]

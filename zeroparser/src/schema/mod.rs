@@ -1,10 +1,21 @@
 //! Schemas: loading them, and the tables that they compile to.
 
+mod api;
+mod defaults;
+mod descriptor;
 mod error;
+mod features;
 mod handles;
+mod imports;
 mod kind;
+mod link;
+mod load;
 pub(crate) mod tables;
+#[cfg(feature = "proto")]
+mod text;
+mod well_known;
 
+pub use api::Schema;
 pub use error::{SchemaError, SchemaErrorKind};
 pub use handles::{EnumType, Field, MessageType};
 pub use kind::Kind;

@@ -9,6 +9,12 @@ pub(crate) struct Tables {
     pub enums: Vec<EnumDef>,
     /// Index into `messages` by full name, without a leading dot.
     pub message_ids: std::collections::HashMap<String, u32>,
+    /// The messages that a user would choose from, in declaration order.
+    pub listed: Vec<u32>,
+    /// The name and top-level messages of each file that no other imports.
+    pub main_files: Vec<(String, Vec<u32>)>,
+    /// The encoded `FileDescriptorSet` that all this was compiled from.
+    pub descriptor_set: Vec<u8>,
 }
 
 #[derive(Debug, Default)]
@@ -20,6 +26,8 @@ pub(crate) struct MessageDef {
     pub declared: Vec<u32>,
     /// Real oneofs only: a proto3 `optional` field has none.
     pub oneofs: Vec<String>,
+    /// The messages declared inside this one, in order.
+    pub nested: Vec<u32>,
     /// If set, `fields` is exactly the key, number 1, and the value, number 2.
     pub is_map_entry: bool,
     pub is_message_set: bool,
@@ -66,9 +74,17 @@ pub(crate) struct EnumDef {
     pub values: Vec<(String, i32)>,
     /// Each distinct number, ascending, with the position in `values` of its first name.
     pub by_number: Vec<(i32, u32)>,
+    /// Positions in `values`, sorted by name.
+    pub by_name: Vec<u32>,
 }
 
 impl EnumDef {
+    pub fn number_of(&self, name: &str) -> Option<i32> {
+        let value = |position: u32| &self.values[position as usize];
+        let found = self.by_name.binary_search_by(|&position| value(position).0.as_str().cmp(name)).ok()?;
+        Some(value(self.by_name[found]).1)
+    }
+
     /// The first declared name of `number`.
     #[inline]
     pub fn name_of(&self, number: i32) -> Option<&str> {

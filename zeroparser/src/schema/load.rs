@@ -1,0 +1,155 @@
+//! Gathers file descriptors from any source into one linked schema.
+
+use std::collections::{HashMap, HashSet};
+
+use prost::Message;
+use prost_types::{DescriptorProto, FileDescriptorProto};
+
+use super::descriptor::{FileProto, FileSet};
+use super::tables::Tables;
+use super::{SchemaError, SchemaErrorKind, imports, link};
+
+/// protoc stops at 31, and prost decodes no more than 100 levels of descriptor.
+const MAX_NESTING: usize = 90;
+
+/// The files of a schema, not yet linked.
+#[derive(Default)]
+pub(super) struct Files {
+    protos: Vec<FileProto>,
+    encoded: Vec<Vec<u8>>,
+    positions: HashMap<String, usize>,
+}
+
+impl Files {
+    pub fn add_set(&mut self, bytes: &[u8]) -> Result<(), SchemaError> {
+        let set = FileSet::decode(bytes).map_err(not_a_set)?;
+        if set.files.is_empty() {
+            return Err(not_a_set("it holds no files"));
+        }
+        set.files.into_iter().try_for_each(|file| self.add_encoded(file))
+    }
+
+    pub fn add(&mut self, file: &FileDescriptorProto) -> Result<(), SchemaError> {
+        descendants(&file.message_type)?;
+        self.add_encoded(file.encode_to_vec())
+    }
+
+    /// Adds a message that has no file, under proto2 rules.
+    pub fn add_bare(&mut self, message: &DescriptorProto) -> Result<(), SchemaError> {
+        let messages = descendants(std::slice::from_ref(message))?;
+        let types = || messages.iter().flat_map(|message| &message.field).map(|field| field.type_name());
+        let mut dependency: Vec<_> = types().filter_map(google_file_of).collect();
+        dependency.sort_unstable();
+        dependency.dedup();
+        // A message that was taken out of its file still names its nested types by that file's package.
+        let infix = format!(".{}.", message.name());
+        let package = types()
+            .filter(|name| google_file_of(name).is_none())
+            .find_map(|name| Some(format!("{name}.").split_once(&infix)?.0.trim_start_matches('.').to_owned()));
+        self.add(&FileDescriptorProto {
+            name: Some(format!("{}.proto", message.name())),
+            package,
+            dependency,
+            message_type: vec![message.clone()],
+            ..FileDescriptorProto::default()
+        })
+    }
+
+    fn add_encoded(&mut self, encoded: Vec<u8>) -> Result<(), SchemaError> {
+        let proto = FileProto::decode(&encoded[..]).map_err(not_a_set)?;
+        // Sets that were built apart share their imports, Google's perhaps in different releases.
+        let earlier = self.positions.get(&proto.name).map(|&position| &self.protos[position]);
+        if !earlier.is_some_and(|earlier| *earlier == proto || is_google(&proto.name)) {
+            self.positions.insert(proto.name.clone(), self.protos.len());
+            self.protos.push(proto);
+            self.encoded.push(encoded);
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "proto")]
+    fn add_google_imports(&mut self) -> Result<(), SchemaError> {
+        let mut next = 0;
+        while let Some(proto) = self.protos.get(next) {
+            for import in proto.imports.clone() {
+                if !self.positions.contains_key(&import)
+                    && let Some(file) = super::text::google_file(&import)
+                {
+                    self.add(&file)?;
+                }
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    pub fn link(mut self) -> Result<Tables, SchemaError> {
+        #[cfg(feature = "proto")]
+        self.add_google_imports()?;
+        let graph: Vec<_> = self.protos.iter().map(|file| (file.name.as_str(), &file.imports[..])).collect();
+        let order = imports::order(&graph)?;
+        let (mut tables, top_level) = link::link(&self.protos)?;
+
+        let imported: HashSet<_> = self.protos.iter().flat_map(|file| &file.imports).collect();
+        let has_own_files = self.protos.iter().any(|file| !is_google(&file.name));
+        for (file, messages) in self.protos.iter().zip(top_level) {
+            if has_own_files && is_google(&file.name) {
+                continue;
+            }
+            let mut pending: Vec<_> = messages.iter().rev().copied().collect();
+            while let Some(id) = pending.pop() {
+                let message = &tables.messages[id as usize];
+                tables.listed.extend((!message.is_map_entry).then_some(id));
+                pending.extend(message.nested.iter().rev());
+            }
+            if !imported.contains(&file.name) {
+                tables.main_files.push((file.name.clone(), messages));
+            }
+        }
+        let files = order.into_iter().map(|position| std::mem::take(&mut self.encoded[position])).collect();
+        tables.descriptor_set = FileSet { files }.encode_to_vec();
+        Ok(tables)
+    }
+}
+
+fn is_google(file: &str) -> bool {
+    file.starts_with("google/protobuf/")
+}
+
+/// The file that defines a well-known type.
+fn google_file_of(type_name: &str) -> Option<String> {
+    let stem = match type_name.trim_start_matches('.').strip_prefix("google.protobuf.")? {
+        "Any" => "any",
+        "Duration" => "duration",
+        "Empty" => "empty",
+        "FieldMask" => "field_mask",
+        "Timestamp" => "timestamp",
+        "Struct" | "Value" | "ListValue" | "NullValue" => "struct",
+        name if name.ends_with("Value") => "wrappers",
+        _ => return None,
+    };
+    Some(format!("google/protobuf/{stem}.proto"))
+}
+
+/// `messages` and all nested in them. The limit protects prost, which clones and encodes by recursion.
+fn descendants(messages: &[DescriptorProto]) -> Result<Vec<&DescriptorProto>, SchemaError> {
+    let mut all = Vec::new();
+    let mut level: Vec<_> = messages.iter().collect();
+    for _ in 0..MAX_NESTING {
+        all.extend(&level);
+        level = level.iter().flat_map(|message| &message.nested_type).collect();
+    }
+    if !level.is_empty() {
+        let cause = format!("message definitions nest deeper than the limit of {MAX_NESTING}");
+        return Err(SchemaError::new(SchemaErrorKind::Limit, cause));
+    }
+    Ok(all)
+}
+
+#[cold]
+fn not_a_set(cause: impl std::fmt::Display) -> SchemaError {
+    // prost puts the whole path of descriptor fields before the cause.
+    let cause = cause.to_string();
+    let cause = cause.rsplit(": ").next().unwrap_or_default();
+    SchemaError::new(SchemaErrorKind::Invalid, format!("not a descriptor set (FileDescriptorSet): {cause}"))
+}

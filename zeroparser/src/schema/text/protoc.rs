@@ -1,0 +1,46 @@
+//! Compiles editions text with the user's `protoc`, since no Rust compiler reads it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use super::{Source, compiler_error, needs_protoc};
+use crate::schema::{SchemaError, SchemaErrorKind};
+
+/// Returns a descriptor set. `culprit` is a source that uses editions.
+///
+/// protoc works on copies, so that it sees the same files under the same names as the built-in compiler would.
+pub(super) fn compile(sources: &[Source], culprit: &Source) -> Result<Vec<u8>, SchemaError> {
+    let scratch_error =
+        |error: io::Error| SchemaError::new(SchemaErrorKind::Io, format!("temporary files for protoc: {error}"));
+    let scratch = tempfile::tempdir().map_err(scratch_error)?;
+    let (root, output) = (scratch.path().join("sources"), scratch.path().join("set.binpb"));
+    let paths = copy(sources, &root).map_err(scratch_error)?;
+
+    let program =
+        PathBuf::from(env::var_os("PROTOC").filter(|name| !name.is_empty()).unwrap_or_else(|| "protoc".into()));
+    let mut command = Command::new(&program);
+    command.arg("--include_imports").arg("-I").arg(&root).arg("-o").arg(&output).args(paths);
+    let run = command.output().map_err(|error| {
+        needs_protoc(
+            culprit,
+            &format!("{} can't be run: {error}; install it or set PROTOC to its path", program.display()),
+        )
+    })?;
+    if !run.status.success() {
+        let prefix = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
+        let report = String::from_utf8_lossy(&run.stderr).replace(&prefix, "");
+        return Err(compiler_error(sources, &format!("{report}{} failed with {}", program.display(), run.status)));
+    }
+    fs::read(output).map_err(scratch_error)
+}
+
+fn copy(sources: &[Source], root: &Path) -> io::Result<Vec<PathBuf>> {
+    let write = |source: &Source| {
+        let path = root.join(&source.name);
+        fs::create_dir_all(path.parent().unwrap_or(root))?;
+        fs::write(&path, &source.text)?;
+        Ok(path)
+    };
+    sources.iter().map(write).collect()
+}
