@@ -1,1 +1,9 @@
 //! Protobuf wire bytes straight to Apache Arrow columns, and back.
+
+mod names;
+mod options;
+
+pub use options::{
+    Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
+};
+pub use {arrow_array, arrow_schema, zeroparser};

@@ -12,7 +12,7 @@ pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, Schema
 /// What the project's other crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::parser::check_message;
+    pub use crate::parser::{check_message, name_flaw};
     pub use crate::schema::tables::WellKnownType;
     pub use crate::wire::Span;
 

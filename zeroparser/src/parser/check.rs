@@ -52,7 +52,12 @@ fn check_body(
     }
 }
 
-/// The error for a flaw in the field whose tag is at `at`. An unknown field is named by its number.
+/// The error for a flaw in the field of `message` whose tag is at `at`.
+pub fn name_flaw(message: &MessageType, data: &[u8], at: usize, flaw: Flaw) -> Error {
+    in_field_at(message.def(), data, at, flaw)
+}
+
+/// An unknown field is named by its number.
 #[cold]
 fn in_field_at(def: &MessageDef, data: &[u8], at: usize, flaw: Flaw) -> Error {
     let error = flaw.into_error();

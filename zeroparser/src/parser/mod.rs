@@ -8,7 +8,7 @@ mod routes;
 mod settle;
 mod value;
 
-pub use check::check_message;
+pub use check::{check_message, name_flaw};
 pub use collections::{List, Map};
 pub use message::{FieldRef, Message, UnknownField, WireValue};
 pub(crate) use routes::Routes;
