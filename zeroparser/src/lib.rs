@@ -1,11 +1,13 @@
 //! Single-pass, zero-copy protobuf decoding with a schema known only at run time.
 
 mod error;
+mod json;
 mod parser;
 mod schema;
 mod wire;
 
 pub use error::{Error, ErrorKind};
+pub use json::{JsonParser, JsonPrinter};
 pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
 pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};
 

@@ -123,6 +123,11 @@ impl Parser {
         check_message(&self.tree.root, wire, Span::new(0, wire.len()), self.max_depth)
     }
 
+    /// Turns to another message type and limit, and keeps the scratch space.
+    pub(crate) fn retarget(&mut self, message: MessageType, max_depth: usize) {
+        (self.tree.root, self.max_depth) = (message, max_depth);
+    }
+
     fn build(&mut self, wire: &[u8]) -> Option<Span> {
         let (tree, scratch) = (&mut self.tree, &mut self.scratch);
         match self.accelerated {

@@ -82,6 +82,21 @@ impl Schema {
         Self::link(|files| super::text::load_paths(paths, import_paths, files))
     }
 
+    /// Google's well-known types, for an `Any` that holds one which its schema doesn't import.
+    #[cfg(feature = "proto")]
+    pub(crate) fn well_known() -> Option<&'static Self> {
+        static SCHEMA: std::sync::OnceLock<Option<Schema>> = std::sync::OnceLock::new();
+        let stems = ["any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers"];
+        let mut google =
+            stems.iter().filter_map(|stem| super::text::google_file(&format!("google/protobuf/{stem}.proto")));
+        SCHEMA.get_or_init(|| Self::link(|files| google.try_for_each(|file| files.add(&file))).ok()).as_ref()
+    }
+
+    /// The message with exactly this full name.
+    pub(crate) fn find(&self, full_name: &str) -> Option<MessageType> {
+        Some(self.handle(*self.tables.message_ids.get(full_name)?))
+    }
+
     fn handle(&self, id: u32) -> MessageType {
         MessageType { tables: self.tables.clone(), id }
     }
@@ -97,8 +112,8 @@ impl Schema {
 
     /// The message with this full name, or the only one whose name ends with it, such as `Order`.
     pub fn message(&self, name: &str) -> Result<MessageType, SchemaError> {
-        if let Some(&id) = self.tables.message_ids.get(name.strip_prefix('.').unwrap_or(name)) {
-            return Ok(self.handle(id));
+        if let Some(message) = self.find(name.strip_prefix('.').unwrap_or(name)) {
+            return Ok(message);
         }
         let suffix = format!(".{name}");
         let is_named = |id: &u32| self.name(*id).ends_with(&suffix);

@@ -194,6 +194,7 @@ impl<'a> Linker<'a> {
             field.has_presence |= oneof.is_some();
             fields.push(field);
         }
+        separate_json_names(&mut fields);
         let def = &mut self.tables.messages[id as usize];
         (def.fields, def.oneofs) = (fields, oneofs);
         Ok(())
@@ -214,6 +215,7 @@ impl<'a> Linker<'a> {
                 return Err(invalid(scope.file, &name, "an extension can't be a map or required"));
             }
             field.is_extension = true;
+            field.json_name = format!("[{name}]");
             field.has_presence = !field.is_repeated;
             self.tables.messages[id as usize].fields.push(field);
         }
@@ -282,6 +284,7 @@ impl<'a> Linker<'a> {
             is_packed: is_repeated && kind.is_packable() && proto.options.packed.unwrap_or(features.packed),
             is_required: proto.label == LABEL_REQUIRED || (!is_repeated && features.presence == Presence::Required),
             is_extension: false,
+            is_message_set_item: owner.is_message_set,
             has_presence: !is_repeated
                 && (kind.is_message()
                     || proto.proto3_optional
@@ -306,6 +309,16 @@ impl<'a> Linker<'a> {
             (_, Some(text)) => defaults::bits(kind, str::from_utf8(text).ok()?)?,
         };
         Some((bits, Vec::new()))
+    }
+}
+
+/// proto2 lets `foo_bar` and `fooBar` share a JSON name. Such fields go by their declared names instead.
+fn separate_json_names(fields: &mut [FieldDef]) {
+    let mut seen = HashSet::new();
+    let shared: HashSet<_> =
+        fields.iter().map(|field| &field.json_name).filter(|&name| !seen.insert(name)).cloned().collect();
+    for field in fields.iter_mut().filter(|field| shared.contains(&field.json_name)) {
+        field.json_name.clone_from(&field.name);
     }
 }
 

@@ -19,3 +19,4 @@ pub use api::Schema;
 pub use error::{SchemaError, SchemaErrorKind};
 pub use handles::{EnumType, Field, MessageType};
 pub use kind::Kind;
+pub(crate) use link::camel_case;

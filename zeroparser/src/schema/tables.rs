@@ -35,6 +35,8 @@ pub(crate) struct MessageDef {
     pub well_known: Option<WellKnownType>,
     /// The parser's table of tags, built on first use.
     pub routes: std::sync::OnceLock<crate::parser::Routes>,
+    /// The JSON parser's table of keys, built on first use.
+    pub json_names: std::sync::OnceLock<crate::json::JsonNames>,
 }
 
 /// A field, with its syntax and features resolved.
@@ -42,6 +44,7 @@ pub(crate) struct MessageDef {
 pub(crate) struct FieldDef {
     pub name: String,
     pub full_name: String,
+    /// The key in ProtoJSON. An extension's is its full name in brackets.
     pub json_name: String,
     pub number: u32,
     pub kind: Kind,
@@ -55,6 +58,8 @@ pub(crate) struct FieldDef {
     pub is_packed: bool,
     pub is_required: bool,
     pub is_extension: bool,
+    /// An extension of a MessageSet, which is written as a group with its number inside.
+    pub is_message_set_item: bool,
     /// False for repeated fields.
     pub has_presence: bool,
     /// A string that must be UTF-8 for its record to parse.
