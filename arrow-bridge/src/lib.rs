@@ -7,3 +7,8 @@ pub use options::{
     Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
 };
 pub use {arrow_array, arrow_schema, zeroparser};
+mod proto_text;
+mod unity;
+
+pub use proto_text::schema_to_proto;
+pub use unity::UnityTable;

@@ -1,0 +1,3 @@
+//! Target schemas and size caps.
+
+mod unity;
