@@ -1,0 +1,201 @@
+//! All the inputs of a command, read as one sequence of records.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
+use std::vec;
+
+use anyhow::{Context, Result, anyhow};
+use zeroparser::{
+    CaptureError, CaptureOptions, CaptureReader, Compression, Frames, Framing, MessageType, Reject, Schema, SchemaId,
+};
+
+use crate::advice::Advisor;
+use crate::exit::wrong_call;
+use crate::flags::{CaptureFlags, SchemaFlags};
+use crate::inputs::Input;
+use crate::report::Report;
+use crate::terminal::counted;
+
+/// How many schema ids the summary lists.
+const SHOWN_IDS: usize = 10;
+
+/// Gives runs of records and bad records in input order. An outer error ends the run.
+pub struct Captures {
+    options: CaptureOptions,
+    schema: Option<Schema>,
+    detects: bool,
+    message: Option<MessageType>,
+    current: Option<Current>,
+    waiting: vec::IntoIter<Input>,
+    advisor: Advisor,
+    report: Report,
+    /// The notes so far, since a thousand inputs of one kind need only one.
+    said: HashSet<String>,
+    records: u64,
+    tombstones: u64,
+    filtered: u64,
+    schema_ids: BTreeMap<SchemaId, u64>,
+}
+
+struct Current {
+    name: String,
+    reader: CaptureReader<Box<dyn Read + Send>>,
+}
+
+impl Captures {
+    /// Loads the schema, if one is named, and reads the head of the first input.
+    pub fn open(flags: &CaptureFlags, naming: &SchemaFlags, inputs: Vec<Input>, report: &Report) -> Result<Self> {
+        let schema = naming.load()?;
+        let mut options = flags.options();
+        if let Some(schema) = &schema {
+            options = options.with_schema(schema);
+            if let Some(name) = &naming.message {
+                options = options.with_message(&schema.message(name)?);
+            }
+        }
+        let mut captures = Self {
+            advisor: Advisor::new(&options, &inputs),
+            options,
+            schema,
+            detects: flags.framing == Framing::Auto,
+            message: None,
+            current: None,
+            waiting: inputs.into_iter(),
+            report: report.clone(),
+            said: HashSet::new(),
+            records: 0,
+            tombstones: 0,
+            filtered: 0,
+            schema_ids: BTreeMap::new(),
+        };
+        // An empty file can't name its message, but the next may.
+        while captures.open_next()?.is_some_and(|input| input.size() == Some(0)) && captures.message.is_none() {}
+        match (&naming.message, &captures.message) {
+            (Some(name), Some(found)) if captures.schema.is_none() && !is_named(found, name) => {
+                Err(wrong_call(format!("the input holds {}, not {name}; choose it with --topic", found.full_name())))
+            }
+            (Some(_), None) if captures.schema.is_none() => Err(SchemaFlags::missing()),
+            _ => Ok(captures),
+        }
+    }
+
+    /// The records' type. It is `None` only when there is no schema, and the input holds none.
+    pub fn message(&self) -> Result<Option<MessageType>> {
+        match (&self.message, &self.schema) {
+            (None, Some(schema)) => Ok(Some(schema.sole_message()?)),
+            (message, _) => Ok(message.clone()),
+        }
+    }
+
+    /// The framing of the input being read, and whether its records have a Confluent header.
+    pub fn framing(&self) -> Option<(Framing, bool)> {
+        self.current.as_ref().map(|current| (current.reader.framing(), current.reader.is_confluent()))
+    }
+
+    /// What explains these inputs when they turn out wrong, even after they have been read.
+    pub fn advisor(&self) -> Advisor {
+        self.advisor.clone()
+    }
+
+    /// The records given so far, bad ones included.
+    pub fn records(&self) -> u64 {
+        self.records
+    }
+
+    /// Says the last warnings, and gives the summary's counts of what was skipped or seen in headers.
+    pub fn finish(mut self) -> Vec<String> {
+        self.close_current();
+        let mut counts = Vec::new();
+        if self.tombstones > 0 {
+            counts.push(counted(self.tombstones, "tombstone"));
+        }
+        if self.filtered > 0 {
+            counts.push(format!("{} of other schema ids or topics", counted(self.filtered, "record")));
+        }
+        let describe = |(id, records): (&SchemaId, &u64)| format!("schema id {id} on {}", counted(*records, "record"));
+        counts.extend(self.schema_ids.iter().take(SHOWN_IDS).map(describe));
+        if self.schema_ids.len() > SHOWN_IDS {
+            counts.push(counted((self.schema_ids.len() - SHOWN_IDS) as u64, "more schema id"));
+        }
+        counts
+    }
+
+    fn open_next(&mut self) -> Result<Option<Input>> {
+        self.close_current();
+        let Some(input) = self.waiting.next() else { return Ok(None) };
+        let name = input.name();
+        let source: Box<dyn Read + Send> = Box::new(self.report.track(input.open()?));
+        let reader = self.options.clone().with_source(&name).open(source).with_context(|| name.clone())?;
+        self.advisor.watch(&input, &reader);
+        if self.detects && input.size() != Some(0) {
+            let header = if reader.is_confluent() { " with Confluent headers" } else { "" };
+            let mut found = format!("framing {}{header}", reader.framing());
+            if reader.compression() != Compression::None {
+                found += &format!(", inside {}", reader.compression());
+            }
+            if self.said.insert(found.clone()) {
+                self.report.note(&format!("{name}: {found}"));
+            }
+        }
+        match (&self.message, reader.message_type()) {
+            (None, found) => self.message = found,
+            (Some(first), Some(found)) if first.full_name() != found.full_name() => {
+                let (first, found) = (first.full_name(), found.full_name());
+                return Err(anyhow!("{name} holds {found}, but the inputs before it hold {first}; read them apart"));
+            }
+            _ => {}
+        }
+        self.current = Some(Current { name, reader });
+        Ok(Some(input))
+    }
+
+    fn close_current(&mut self) {
+        let Some(Current { name, reader }) = self.current.take() else { return };
+        let summary = reader.summary();
+        self.tombstones += summary.tombstones();
+        self.filtered += summary.filtered();
+        for (id, records) in summary.schema_ids() {
+            *self.schema_ids.entry(id).or_default() += records;
+        }
+        for warning in summary.warnings() {
+            if self.said.insert(warning.clone()) {
+                self.report.warn(&format!("{name}: {warning}"));
+            }
+        }
+    }
+}
+
+/// Whether `name` is the message's full name or an end of it.
+fn is_named(message: &MessageType, name: &str) -> bool {
+    format!(".{}", message.full_name()).ends_with(&format!(".{}", name.trim_start_matches('.')))
+}
+
+impl Iterator for Captures {
+    type Item = Result<Result<Frames, Reject>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let Current { name, reader } = self.current.as_mut()?;
+            match reader.next() {
+                Some(Ok(frames)) => {
+                    self.records += frames.len() as u64;
+                    return Some(Ok(Ok(frames)));
+                }
+                Some(Err(CaptureError::Record(reject))) => {
+                    self.records += 1;
+                    return Some(Ok(Err(reject)));
+                }
+                Some(Err(error)) => {
+                    let suggestion =
+                        reader.suggestion().map_or(String::new(), |suggestion| format!("\nhint: {suggestion}"));
+                    return Some(Err(anyhow!("{name}: {error}{suggestion}")));
+                }
+                None => {
+                    if let Err(error) = self.open_next() {
+                        return Some(Err(error));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! `zeroparser convert`.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use zeroparser::{Framing, MessageType};
+use zeroparser_arrow::{Counts, DecoderBuilder, MetaColumn};
+
+use crate::captures::Captures;
+use crate::exit::wrong_call;
+use crate::flags::values::{positive, size};
+use crate::flags::{CaptureFlags, MappingFlags, SchemaFlags, given};
+use crate::inputs::{self, Input};
+use crate::output::{Output, is_standard};
+use crate::pipeline::{Finished, Pipeline};
+use crate::rejects::RejectFlags;
+use crate::report::Report;
+use crate::table::{Codec, Format, Preview, TableOptions};
+use crate::terminal::counted;
+use crate::threads;
+
+/// Convert captures to a table: Parquet, Arrow, CSV or JSON lines
+#[derive(Args)]
+#[command(after_help = "Examples:
+  zeroparser convert orders.pb -s shop.proto -m Order -o orders.parquet
+  zeroparser convert orders.pb -s shop.proto -m Order --rows items --keep id --select sku,quantity
+  zeroparser convert robot.mcap --topic /imu --meta -o imu.arrow
+  kcat -C -e -t orders -f '%R%s' | zeroparser convert - -s shop.proto --rejects bad.jsonl -o orders.parquet")]
+pub struct Convert {
+    #[command(flatten)]
+    schema: SchemaFlags,
+
+    #[command(flatten)]
+    output: OutputFlags,
+
+    #[command(flatten)]
+    captures: CaptureFlags,
+
+    #[command(flatten)]
+    rejects: RejectFlags,
+
+    #[command(flatten)]
+    mapping: MappingFlags,
+
+    /// Refuse rows whose batch would take more memory [default: 2GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    max_batch_memory: Option<usize>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+struct OutputFlags {
+    /// The file to write, or - for standard output; without it, a terminal shows the first rows
+    #[arg(short, long, value_name = "OUTPUT")]
+    output: Option<PathBuf>,
+
+    /// The format [default: from the output's extension]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: Option<Format>,
+
+    /// The compression of Parquet [default: zstd] or Arrow [default: none]
+    #[arg(long, ignore_case = true)]
+    codec: Option<Codec>,
+
+    /// Leave CSV text as it is, even where a spreadsheet would run it as a formula
+    #[arg(long)]
+    raw_csv: bool,
+
+    /// Stop after this many rows
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+
+    /// The most rows in a batch [default: 8192]
+    #[arg(long, value_name = "N", value_parser = positive())]
+    batch_rows: Option<usize>,
+
+    /// How many threads decode and encode [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = positive().range(1..=1024))]
+    threads: Option<usize>,
+}
+
+impl OutputFlags {
+    /// Where the table goes and how, or `None` to show its first rows.
+    fn destination(&self, threads: usize) -> Result<Option<(&Path, TableOptions)>> {
+        const FORMATS: &str = "--to parquet, arrow, arrows, csv or jsonl";
+        let path = self.output.as_deref().unwrap_or(Path::new("-"));
+        let format = match (self.to.or_else(|| Format::of_path(path)), &self.output) {
+            (Some(format), _) => format,
+            (None, None) if io::stdout().is_terminal() => return Ok(None),
+            (None, None) => return Err(wrong_call(format!("name a file with -o, or a format with {FORMATS}"))),
+            (None, Some(_)) if is_standard(path) => return Err(wrong_call(format!("-o - needs {FORMATS}"))),
+            (None, Some(_)) => {
+                return Err(wrong_call(format!("the name {} gives no format; add {FORMATS}", path.display())));
+            }
+        };
+        let options = TableOptions { format, codec: self.codec, raw_csv: self.raw_csv, threads };
+        options.check()?;
+        Ok(Some((path, options)))
+    }
+}
+
+impl Convert {
+    pub fn run(self, is_quiet: bool) -> Result<()> {
+        let threads = self.output.threads.unwrap_or_else(threads::available);
+        let destination = self.output.destination(threads)?;
+        let inputs = inputs::list(&self.captures.inputs)?;
+        let written = destination.map(|(path, _)| path).into_iter().chain(self.rejects.rejects.as_deref());
+        inputs::refuse_overlap(
+            inputs.iter().map(Input::path).chain(self.schema.paths()),
+            &written.collect::<Vec<_>>(),
+        )?;
+
+        let report = Report::new(is_quiet, inputs::total_size(&inputs));
+        let captures = Captures::open(&self.captures, &self.schema, inputs, &report)?;
+        let message = captures.message()?.ok_or_else(SchemaFlags::missing)?;
+        let advisor = captures.advisor();
+        let pipeline = Pipeline {
+            builder: self.builder(&message, &captures),
+            batch_rows: self.output.batch_rows,
+            limit: self.output.limit.or(destination.is_none().then_some(Preview::ROWS)),
+            threads,
+        };
+        let decoder = pipeline.decoder()?;
+        let mut rejects = self.rejects.open(Some(advisor.clone()), &report)?;
+        let mut table = match destination {
+            Some((path, options)) => {
+                let output = Output::create(path)?;
+                if output.is_terminal() {
+                    report.hide_progress();
+                }
+                options.open(output, &decoder.schema())?
+            }
+            None => Box::new(Preview::new(&decoder.schema(), &report)),
+        };
+
+        let mut rows = 0;
+        let Finished { captures, counts } = pipeline.run(captures, decoder, |decoded| match decoded {
+            Ok(batch) => {
+                rows += batch.num_rows() as u64;
+                table.write(batch)
+            }
+            Err(reject) => rejects.add(&reject),
+        })?;
+        table.finish()?;
+        let rejected = rejects.finish()?;
+
+        let total = |count: fn(&Counts) -> u64| counts.iter().map(count).sum::<u64>();
+        if total(Counts::unknown_bytes) > total(Counts::known_bytes) && !is_quiet {
+            report.warn(&advisor.wrong_message(&message));
+        }
+        let mut summary = match pipeline.limit {
+            Some(limit) if limit == rows => vec![format!("stopped after {}", counted(rows, "row"))],
+            _ => vec![counted(captures.records(), "record"), counted(rows, "row")],
+        };
+        summary.extend([counted(rejected, "reject"), counted(total(Counts::unknown_fields), "unknown field")]);
+        if total(Counts::truncated_nanos) > 0 {
+            summary.push(format!("{} with truncated nanoseconds", counted(total(Counts::truncated_nanos), "value")));
+        }
+        summary.extend(captures.finish());
+        report.finish(&summary);
+        Ok(())
+    }
+
+    fn builder(&self, message: &MessageType, captures: &Captures) -> DecoderBuilder {
+        let framed: &[MetaColumn] = match captures.framing() {
+            Some((Framing::Mcap, _)) => &[MetaColumn::Topic, MetaColumn::LogTime],
+            Some((_, true)) => &[MetaColumn::SchemaId],
+            _ => &[],
+        };
+        let builder = self.mapping.builder(message, framed);
+        let builder = given(builder, self.captures.max_depth, DecoderBuilder::with_max_depth);
+        given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory)
+    }
+}

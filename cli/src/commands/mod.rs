@@ -1,0 +1,28 @@
+//! One module for each subcommand.
+
+mod completions;
+mod convert;
+mod schema;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Convert(Box<convert::Convert>),
+    Schema(Box<schema::Describe>),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(self, is_quiet: bool) -> Result<ExitCode> {
+        match self {
+            Self::Convert(command) => command.run(is_quiet)?,
+            Self::Schema(command) => command.run()?,
+            Self::Completions(command) => command.run()?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

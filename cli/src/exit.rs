@@ -1,0 +1,51 @@
+//! How a command ends: its status and its last words.
+
+use std::process::ExitCode;
+use std::{fmt, io};
+
+use arrow_schema::ArrowError;
+use parquet::errors::ParquetError;
+use zeroparser::SchemaError;
+
+use crate::{report, terminal};
+
+/// Stopped by bad data or failed I/O.
+pub const FAILED: u8 = 1;
+/// A wrong call or schema.
+pub const WRONG_CALL: u8 = 2;
+/// Stopped by a signal, as a shell reports Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
+
+#[derive(Debug)]
+struct WrongCall(String);
+
+impl fmt::Display for WrongCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongCall {}
+
+/// An error that ends the command with [`WRONG_CALL`], as any [`SchemaError`] does.
+pub fn wrong_call(message: impl Into<String>) -> anyhow::Error {
+    WrongCall(message.into()).into()
+}
+
+/// Says what went wrong and gives its status. A reader that left early is no fault.
+pub fn explain(error: &anyhow::Error) -> ExitCode {
+    report::clear_progress();
+    let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    if error.chain().any(|cause| cause.downcast_ref().is_some_and(is_closed_pipe)) {
+        return ExitCode::SUCCESS;
+    }
+    let causes: Vec<_> = error.chain().filter(|cause| !only_wraps(*cause)).map(ToString::to_string).collect();
+    terminal::say(&format!("error: {}", causes.join(": ")));
+    let is_wrong_call = error.chain().any(|cause| cause.is::<WrongCall>() || cause.is::<SchemaError>());
+    ExitCode::from(if is_wrong_call { WRONG_CALL } else { FAILED })
+}
+
+/// Whether the error only repeats its source's words.
+fn only_wraps(error: &(dyn std::error::Error + 'static)) -> bool {
+    (error.is::<ArrowError>() || error.is::<ParquetError>()) && error.source().is_some()
+}

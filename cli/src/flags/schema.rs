@@ -1,0 +1,58 @@
+//! The flags that name a schema and a message in it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use zeroparser::{MessageType, Schema, SchemaError};
+
+use crate::exit::wrong_call;
+
+#[derive(Args)]
+#[command(next_help_heading = "Schema")]
+pub struct SchemaFlags {
+    /// A .proto file, a folder of them or a descriptor set; may be repeated
+    #[arg(short, long = "schema", value_name = "SCHEMA")]
+    schemas: Vec<PathBuf>,
+
+    /// A folder to look for imports in; may be repeated
+    #[arg(short = 'I', long = "import-path", value_name = "FOLDER")]
+    import_paths: Vec<PathBuf>,
+
+    /// The message's full name, or an unambiguous short one
+    #[arg(short, long, value_name = "MESSAGE")]
+    pub message: Option<String>,
+}
+
+impl SchemaFlags {
+    /// The paths given with `-s`, which no output may replace.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.schemas.iter().map(PathBuf::as_path)
+    }
+
+    /// The schema, if one was named.
+    pub fn load(&self) -> Result<Option<Schema>> {
+        if self.schemas.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Schema::from_paths(&self.schemas, &self.import_paths)?))
+    }
+
+    /// The schema, for a command that can't do without.
+    pub fn require(&self) -> Result<Schema> {
+        self.load()?.ok_or_else(Self::missing)
+    }
+
+    /// The error for a call that needs `-s` and lacks it.
+    pub fn missing() -> anyhow::Error {
+        wrong_call("a schema is needed: name a .proto file, a folder of them or a descriptor set with -s")
+    }
+
+    /// The message that `-m` names, or else the only one that can be meant.
+    pub fn message_in(&self, schema: &Schema) -> Result<MessageType, SchemaError> {
+        match &self.message {
+            Some(name) => schema.message(name),
+            None => schema.sole_message(),
+        }
+    }
+}

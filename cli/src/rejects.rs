@@ -1,0 +1,86 @@
+//! What happens to bad records: they stop the run, or are skipped and perhaps kept in a file.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+use zeroparser::Reject;
+
+use crate::advice::Advisor;
+use crate::exit::wrong_call;
+use crate::output::Output;
+use crate::report::Report;
+use crate::terminal;
+
+/// How many skipped records are described on standard error.
+const SHOWN: u64 = 3;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum OnError {
+    Stop,
+    Skip,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Bad records")]
+pub struct RejectFlags {
+    /// Whether a bad record ends the run [default: stop]
+    #[arg(long, value_name = "ACTION", ignore_case = true)]
+    on_error: Option<OnError>,
+
+    /// Skip bad records and write each to this file, as a line of JSON
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
+}
+
+impl RejectFlags {
+    /// Starts the reject file, if one was asked for. Inputs that are captures have an `advisor`.
+    pub fn open(&self, advisor: Option<Advisor>, report: &Report) -> Result<Rejects> {
+        if self.rejects.is_some() && self.on_error == Some(OnError::Stop) {
+            return Err(wrong_call("--rejects skips bad records, so it can't go with --on-error stop"));
+        }
+        let file = self.rejects.as_deref().map(Output::create).transpose()?;
+        let skips = file.is_some() || self.on_error == Some(OnError::Skip);
+        Ok(Rejects { file, skips, count: 0, advisor, report: report.clone() })
+    }
+}
+
+/// The bad records of one run.
+pub struct Rejects {
+    file: Option<Output>,
+    skips: bool,
+    count: u64,
+    /// Asked about the first bad record only.
+    advisor: Option<Advisor>,
+    report: Report,
+}
+
+impl Rejects {
+    /// Takes one bad record. The error is the end of the run.
+    pub fn add(&mut self, reject: &Reject) -> Result<()> {
+        let suggestion = self.advisor.take().and_then(|advisor| advisor.suggestion(reject.source()));
+        if !self.skips {
+            let hint = suggestion.as_deref().unwrap_or("--on-error skip or --rejects FILE goes on past bad records");
+            bail!("{}\nhint: {}", terminal::safe(&reject.to_string()), terminal::safe(hint));
+        }
+        if let Some(suggestion) = suggestion {
+            self.report.warn(&format!("{}: {suggestion}", reject.source()));
+        }
+        self.count += 1;
+        if let Some(file) = &mut self.file {
+            writeln!(file, "{}", terminal::safe(&reject.to_json()))?;
+        } else if self.count <= SHOWN {
+            self.report.warn(&format!("skipped {reject}"));
+        } else if self.count == SHOWN + 1 {
+            self.report.warn("skipping more bad records; --rejects FILE keeps them all");
+        }
+        Ok(())
+    }
+
+    /// Puts the reject file in place, even an empty one, and gives the number of bad records.
+    pub fn finish(self) -> Result<u64> {
+        self.file.map(Output::commit).transpose()?;
+        Ok(self.count)
+    }
+}

@@ -1,0 +1,107 @@
+//! Writers of record batches, one for each output format.
+
+mod cells;
+mod dictionaries;
+mod ipc;
+mod nested;
+mod parquet;
+mod preview;
+mod text;
+
+use std::path::Path;
+
+use anyhow::Result;
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use clap::ValueEnum;
+
+pub use self::nested::footprint;
+pub use self::preview::Preview;
+use crate::exit::wrong_call;
+use crate::output::Output;
+
+/// Takes a table batch by batch. Dropped without `finish`, it leaves no file.
+pub trait TableWriter {
+    /// Adds rows after those already written.
+    fn write(&mut self, batch: RecordBatch) -> Result<()>;
+
+    /// Writes what is left and puts the output in place.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Format {
+    Parquet,
+    /// The Arrow IPC file
+    Arrow,
+    /// The Arrow IPC stream
+    Arrows,
+    /// Flattened, with lists and maps as JSON
+    Csv,
+    /// A JSON object for each row
+    Jsonl,
+}
+
+impl Format {
+    /// The format that a file's extension stands for.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "pq" => Some(Self::Parquet),
+            "feather" | "ipc" => Some(Self::Arrow),
+            "ndjson" => Some(Self::Jsonl),
+            extension => Self::from_str(extension, false).ok(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Codec {
+    #[value(alias = "uncompressed")]
+    None,
+    Zstd,
+    Lz4,
+    Snappy,
+    Gzip,
+}
+
+/// How to write a table.
+#[derive(Clone, Copy)]
+pub struct TableOptions {
+    pub format: Format,
+    /// Left out, Parquet is zstd and the rest is not compressed.
+    pub codec: Option<Codec>,
+    /// Leaves CSV text as it is, even where a spreadsheet would run it.
+    pub raw_csv: bool,
+    pub threads: usize,
+}
+
+impl TableOptions {
+    /// Refuses options that the format has no use for.
+    pub fn check(&self) -> Result<()> {
+        match (self.format, self.codec) {
+            (Format::Arrow | Format::Arrows, Some(Codec::Snappy | Codec::Gzip)) => {
+                Err(wrong_call("Arrow IPC takes --codec zstd, lz4 or none"))
+            }
+            (Format::Csv | Format::Jsonl, Some(codec)) if codec != Codec::None => {
+                Err(wrong_call("--codec is for Parquet and Arrow; to compress text, pipe -o - to a compressor"))
+            }
+            (format, _) if self.raw_csv && format != Format::Csv => Err(wrong_call("--raw-csv is for --to csv")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Starts a table of `schema` in `output`.
+    pub fn open(&self, output: Output, schema: &SchemaRef) -> Result<Box<dyn TableWriter>> {
+        match self.format {
+            Format::Parquet => {
+                output.refuse_terminal("Parquet")?;
+                parquet::open(output, schema, self.codec.unwrap_or(Codec::Zstd), self.threads)
+            }
+            Format::Arrow | Format::Arrows => {
+                output.refuse_terminal("Arrow")?;
+                ipc::open(output, schema, self)
+            }
+            Format::Csv | Format::Jsonl => text::open(output, schema, self),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Walks over the arrays nested in a batch.
+
+use std::slice;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType, FieldRef};
+
+/// About what an array takes beside its buffers.
+const ARRAY_BYTES: usize = 160;
+
+/// The fields directly inside a struct, list or map. A map's one child is its entries.
+pub fn child_fields(data_type: &DataType) -> &[FieldRef] {
+    match data_type {
+        DataType::Struct(fields) => fields,
+        DataType::List(item) | DataType::LargeList(item) | DataType::Map(item, _) => slice::from_ref(item),
+        _ => &[],
+    }
+}
+
+/// Whether `data_type`, or a type anywhere inside it, passes `test`.
+pub fn holds(data_type: &DataType, test: fn(&DataType) -> bool) -> bool {
+    test(data_type) || child_fields(data_type).iter().any(|child| holds(child.data_type(), test))
+}
+
+/// About how much memory `batch` keeps alive.
+///
+/// Arrow's own figure counts a buffer once for each column that shares it, as all the untouched
+/// columns of a wide schema do, and counts spare capacity, which varies from run to run.
+pub fn footprint(batch: &RecordBatch) -> usize {
+    let mut buffers = Vec::new();
+    let arrays: usize = batch.columns().iter().map(|column| gather_buffers(column, &mut buffers)).sum();
+    buffers.sort_unstable_by_key(|&(address, length)| (address, usize::MAX - length));
+    buffers.dedup_by_key(|&mut (address, _)| address);
+    arrays * ARRAY_BYTES + buffers.iter().map(|&(_, length)| length).sum::<usize>()
+}
+
+/// Adds the address and length of each buffer, and gives the number of arrays.
+fn gather_buffers(array: &dyn Array, buffers: &mut Vec<(usize, usize)>) -> usize {
+    let mut add = |bytes: &[u8]| buffers.push((bytes.as_ptr().addr(), bytes.len()));
+    if let Some(nulls) = array.nulls() {
+        add(nulls.validity());
+    }
+    let children: &[ArrayRef] = match array.data_type() {
+        DataType::Struct(_) => array.as_struct().columns(),
+        DataType::List(_) => {
+            add(array.as_list::<i32>().offsets().inner().inner());
+            slice::from_ref(array.as_list::<i32>().values())
+        }
+        DataType::LargeList(_) => {
+            add(array.as_list::<i64>().offsets().inner().inner());
+            slice::from_ref(array.as_list::<i64>().values())
+        }
+        DataType::Map(..) => {
+            add(array.as_map().offsets().inner().inner());
+            array.as_map().entries().columns()
+        }
+        _ => {
+            array.to_data().buffers().iter().for_each(|buffer| add(buffer));
+            &[]
+        }
+    };
+    1 + children.iter().map(|child| gather_buffers(child, buffers)).sum::<usize>()
+}

@@ -1,0 +1,151 @@
+//! The least and greatest values of a column chunk, by which readers skip row groups.
+
+use arrow_array::BinaryArray;
+use parquet::basic::{SortOrder, Type};
+use parquet::data_type::{ByteArray, FixedLenByteArray};
+use parquet::file::statistics::{Statistics, ValueStatistics};
+use parquet::schema::types::ColumnDescriptor;
+
+use super::values::{Values, Word, each};
+
+/// A longer string is cut to a bound, since the footer holds two for every chunk.
+const LONGEST: usize = 64;
+
+/// A value in a form that sorts as its column does.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    Number(i64),
+    Bytes(Vec<u8>),
+}
+
+/// The least and the greatest of some values, if there were any.
+#[derive(Default)]
+pub struct Bounds(Option<(Key, Key)>);
+
+impl Bounds {
+    pub fn of(values: &Values, column: &ColumnDescriptor) -> Self {
+        Self(match values {
+            _ if values.len() == 0 => None,
+            Values::None => None,
+            Values::Bools(bools) => {
+                let set = bools.count_set_bits();
+                Some((Key::Number((set == bools.len()).into()), Key::Number((set > 0).into())))
+            }
+            Values::Words32(words) => Some(of_words(words, column)),
+            Values::Words64(words) => Some(of_words(words, column)),
+            Values::Bytes(strings) if column.physical_type() == Type::BYTE_ARRAY => Some(of_strings(strings)),
+            Values::Bytes(decimals) => {
+                let order = |decimal: &&[u8]| {
+                    decimal.iter().fold(i128::from(decimal[0] as i8 >> 7), |high, &low| high << 8 | i128::from(low))
+                };
+                let key = |decimal: &[u8]| Key::Bytes(flip_sign(decimal.to_vec()));
+                each(decimals).min_by_key(order).map(key).zip(each(decimals).max_by_key(order).map(key))
+            }
+        })
+    }
+
+    pub fn include(&mut self, other: Self) {
+        self.0 = match (self.0.take(), other.0) {
+            (Some(own), Some(other)) => Some((own.0.min(other.0), own.1.max(other.1))),
+            (own, other) => own.or(other),
+        };
+    }
+
+    pub fn into_statistics(self, nulls: u64, column: &ColumnDescriptor) -> Statistics {
+        let (numbers, strings) = match self.0 {
+            Some((Key::Number(least), Key::Number(most))) => (Some([least, most]), None),
+            Some((Key::Bytes(least), Key::Bytes(most))) => (None, Some([least, most])),
+            _ => (None, None),
+        };
+        let words32 = numbers.map(|keys| keys.map(|key| reorder(column)(key as i32)));
+        let words64 = numbers.map(|keys| keys.map(reorder(column)));
+        match column.physical_type() {
+            Type::BOOLEAN => Statistics::Boolean(exact(numbers.map(|keys| keys.map(|key| key == 1)), nulls)),
+            Type::INT32 => Statistics::Int32(exact(words32, nulls)),
+            Type::INT64 => Statistics::Int64(exact(words64, nulls)),
+            Type::FLOAT => {
+                Statistics::Float(of_floats(words32.map(|bits| bits.map(|bits| f32::from_bits(bits as u32))), nulls))
+            }
+            Type::DOUBLE => {
+                Statistics::Double(of_floats(words64.map(|bits| bits.map(|bits| f64::from_bits(bits as u64))), nulls))
+            }
+            Type::BYTE_ARRAY => Statistics::ByteArray(shortened(strings, nulls)),
+            _ => Statistics::FixedLenByteArray(exact(
+                strings.map(|keys| keys.map(|key| FixedLenByteArray::from(flip_sign(key)))),
+                nulls,
+            )),
+        }
+    }
+}
+
+/// Turns a word into one that sorts as a signed integer, and back again.
+fn reorder<W: Word>(column: &ColumnDescriptor) -> impl Fn(W) -> W + use<W> {
+    let magnitude = i64::MAX >> (64 - 8 * size_of::<W>());
+    let (always, if_negative) = match column.physical_type() {
+        Type::FLOAT | Type::DOUBLE => (0, magnitude),
+        _ if column.sort_order() == SortOrder::UNSIGNED => (!magnitude, 0),
+        _ => (0, 0),
+    };
+    move |word| W::truncate(word.into() ^ always ^ ((word.into() >> 63) & if_negative))
+}
+
+/// Turns a big-endian signed number into bytes that sort as it does, and back again.
+fn flip_sign(mut decimal: Vec<u8>) -> Vec<u8> {
+    decimal[0] ^= 0x80;
+    decimal
+}
+
+fn of_words<W: Word>(words: &[W], column: &ColumnDescriptor) -> (Key, Key) {
+    let reorder = reorder(column);
+    let first = reorder(words[0]);
+    let keys = words.iter().map(|&word| reorder(word));
+    let (least, most) = keys.fold((first, first), |(least, most), key| (least.min(key), most.max(key)));
+    (Key::Number(least.into()), Key::Number(most.into()))
+}
+
+fn of_strings(strings: &BinaryArray) -> (Key, Key) {
+    let (mut least, mut most) = (strings.value(0), strings.value(0));
+    for string in each(strings) {
+        // The first byte settles most comparisons without a call.
+        if string.first() <= least.first() && string < least {
+            least = string;
+        } else if string.first() >= most.first() && string > most {
+            most = string;
+        }
+    }
+    // One more byte than is kept shows that a string was longer.
+    let key = |string: &[u8]| Key::Bytes(string[..string.len().min(LONGEST + 1)].to_vec());
+    (key(least), key(most))
+}
+
+fn exact<T>(bounds: Option<[T; 2]>, nulls: u64) -> ValueStatistics<T> {
+    let (least, most) = bounds.map(<(T, T)>::from).unzip();
+    ValueStatistics::new(least, most, None, Some(nulls), false)
+}
+
+/// A NaN sorts outside every number here, and readers disagree about it, so such a chunk has no bounds.
+fn of_floats<F: Copy + Into<f64> + From<f32>>(bounds: Option<[F; 2]>, nulls: u64) -> ValueStatistics<F> {
+    let Some([least, most]) = bounds.filter(|bounds| bounds.iter().all(|&bound| !bound.into().is_nan())) else {
+        return exact(None, nulls);
+    };
+    // The format asks that a bound of zero cover both zeros.
+    let is_zero = |bound: F| bound.into() == 0.0;
+    let widened = [if is_zero(least) { F::from(-0.0) } else { least }, if is_zero(most) { F::from(0.0) } else { most }];
+    exact(Some(widened), nulls).with_nan_count(Some(0))
+}
+
+/// Cuts long strings to bounds that are still UTF-8 if the strings were.
+fn shortened(bounds: Option<[Vec<u8>; 2]>, nulls: u64) -> ValueStatistics<ByteArray> {
+    let Some([mut least, mut most]) = bounds else { return exact(None, nulls) };
+    let (least_is_exact, most_is_exact) = (least.len() <= LONGEST, most.len() <= LONGEST);
+    if !least_is_exact {
+        let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
+        least.truncate(least.iter().rposition(|byte| !is_continuation(byte)).unwrap_or(0));
+    }
+    if !most_is_exact {
+        let Some(last) = most[..LONGEST].iter().rposition(|&byte| byte < 0x7f) else { return exact(None, nulls) };
+        most.truncate(last + 1);
+        most[last] += 1;
+    }
+    exact(Some([least.into(), most.into()]), nulls).with_min_is_exact(least_is_exact).with_max_is_exact(most_is_exact)
+}

@@ -1,0 +1,116 @@
+//! Builds a column chunk's dictionary.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use ahash::RandomState;
+use arrow_array::{Array, BinaryArray};
+
+use super::bits::Sequence;
+use super::shred::Piece;
+use super::values::{Values, Word, each, is_constant, joined};
+
+/// A reader decodes the whole dictionary to read any row, so it is no larger than a page.
+pub const MOST_BYTES: usize = 1 << 20;
+
+/// Integers that lie this close together are looked up by their value, with no hashing.
+const WIDEST_TABLE: u64 = 1 << 18;
+
+pub struct Dictionary {
+    /// The distinct values, in the order they were met.
+    pub entries: Values,
+    /// For each piece, where its values are among the entries.
+    pub indices: Vec<Sequence<u32>>,
+}
+
+impl Dictionary {
+    /// The dictionary of the pieces' values, unless it would pass [`MOST_BYTES`].
+    pub fn build(pieces: &[Piece]) -> Option<Self> {
+        match pieces.iter().map(|piece| &piece.values).find(|values| values.len() > 0)? {
+            Values::Words32(_) => Self::of_words::<i32>(pieces),
+            Values::Words64(_) => Self::of_words::<i64>(pieces),
+            Values::Bytes(_) => Self::of_strings(pieces),
+            Values::Bools(_) | Values::None => None,
+        }
+    }
+
+    fn of_words<W: Word + Hash>(pieces: &[Piece]) -> Option<Self> {
+        // A constant piece is represented by its first word.
+        let runs = pieces.iter().map(|piece| W::of(&piece.values));
+        let runs: Vec<_> =
+            runs.map(|words| if is_constant(words) { &words[..words.len().min(1)] } else { words }).collect();
+        let first = *runs.iter().find_map(|words| words.first())?;
+        let widen = |range: (W, W), &word: &W| (range.0.min(word), range.1.max(word));
+        let (least, most) = runs.iter().fold((first, first), |range, words| words.iter().fold(range, widen));
+        let span = most.into().abs_diff(least.into());
+
+        let mut entries = Vec::new();
+        let indices = if span < WIDEST_TABLE.min(16 * runs.iter().map(|words| words.len() as u64).sum::<u64>()) {
+            let mut table = vec![u32::MAX; span as usize + 1];
+            index_words(pieces, &runs, |word| {
+                let index = &mut table[word.into().wrapping_sub(least.into()) as usize];
+                if *index == u32::MAX {
+                    *index = entries.len() as u32;
+                    entries.push(word);
+                }
+                *index
+            })
+        } else {
+            let mut table = HashMap::with_hasher(RandomState::new());
+            index_words(pieces, &runs, |word| {
+                *table.entry(word).or_insert_with(|| {
+                    entries.push(word);
+                    entries.len() as u32 - 1
+                })
+            })
+        }?;
+        Some(Self { entries: W::wrap(entries), indices })
+    }
+
+    fn of_strings(pieces: &[Piece]) -> Option<Self> {
+        let mut table = HashMap::with_hasher(RandomState::new());
+        let (mut entries, mut size) = (Vec::new(), 0);
+        let mut indices = Vec::new();
+        for piece in pieces {
+            let mut index_of = |string| {
+                *table.entry(string).or_insert_with(|| {
+                    size += 4 + <[u8]>::len(string);
+                    entries.push(string);
+                    entries.len() as u32 - 1
+                })
+            };
+            indices.push(match piece.values.strings().filter(|strings| !strings.is_empty()) {
+                None => Sequence::Each(Vec::new()),
+                Some(strings) if joined(strings).is_empty() => {
+                    Sequence::Repeated { value: index_of(&[]), count: strings.len() }
+                }
+                Some(strings) => Sequence::Each(each(strings).map(index_of).collect()),
+            });
+            if size > MOST_BYTES {
+                return None;
+            }
+        }
+        Some(Self { entries: Values::Bytes(BinaryArray::from_iter_values(entries)), indices })
+    }
+}
+
+fn index_words<W: Word>(
+    pieces: &[Piece],
+    runs: &[&[W]],
+    mut index_of: impl FnMut(W) -> u32,
+) -> Option<Vec<Sequence<u32>>> {
+    let mut highest = 0;
+    let index_piece = |(piece, words): (&Piece, &&[W])| {
+        let mut index_of = |&word: &W| {
+            let index = index_of(word);
+            highest = highest.max(index);
+            index
+        };
+        let indices = match words {
+            [word] => Sequence::Repeated { value: index_of(word), count: piece.values.len() },
+            _ => Sequence::Each(words.iter().map(index_of).collect()),
+        };
+        (highest as usize * size_of::<W>() < MOST_BYTES).then_some(indices)
+    };
+    pieces.iter().zip(runs).map(index_piece).collect()
+}

@@ -1,0 +1,145 @@
+//! The values of a column that are not null, in Parquet's physical types.
+
+use anyhow::Result;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Decimal128Type;
+use arrow_array::{Array, BinaryArray};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, ScalarBuffer};
+use arrow_cast::cast;
+use arrow_schema::DataType;
+use parquet::basic::Type;
+use parquet::schema::types::ColumnDescriptor;
+
+/// Consecutive values. A float is held as its bits, and a wide decimal as its big-endian bytes.
+#[derive(Clone)]
+pub enum Values {
+    None,
+    Bools(BooleanBuffer),
+    Words32(ScalarBuffer<i32>),
+    Words64(ScalarBuffer<i64>),
+    Bytes(BinaryArray),
+}
+
+/// A four- or eight-byte value.
+pub trait Word: ArrowNativeType + Ord + Into<i64> {
+    /// The low bits of `value`.
+    fn truncate(value: i64) -> Self;
+
+    /// The words of `values`, which are none if it has another type.
+    fn of(values: &Values) -> &[Self];
+
+    fn wrap(words: Vec<Self>) -> Values;
+
+    fn write_plain(words: &[Self], out: &mut Vec<u8>);
+}
+
+macro_rules! word {
+    ($word:ty, $variant:ident) => {
+        impl Word for $word {
+            fn truncate(value: i64) -> Self {
+                value as Self
+            }
+
+            fn of(values: &Values) -> &[Self] {
+                if let Values::$variant(words) = values { words } else { &[] }
+            }
+
+            fn wrap(words: Vec<Self>) -> Values {
+                Values::$variant(words.into())
+            }
+
+            fn write_plain(words: &[Self], out: &mut Vec<u8>) {
+                out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+            }
+        }
+    };
+}
+
+word!(i32, Words32);
+word!(i64, Words64);
+
+/// Whether [`Values::new`] takes arrays of this type.
+pub fn is_supported(data_type: &DataType) -> bool {
+    use DataType::*;
+    match data_type {
+        Boolean | Float32 | Float64 | Date32 | Time32(_) | Time64(_) | Timestamp(..) | Duration(_) | Decimal128(..) => {
+            true
+        }
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => true,
+        Dictionary(_, values) => values.is_string(),
+        _ => data_type.is_integer(),
+    }
+}
+
+impl Values {
+    /// Converts an array that has no nulls, without a copy where the layouts agree.
+    pub fn new(array: &dyn Array, column: &ColumnDescriptor) -> Result<Self> {
+        if let Some(decimals) = array.as_primitive_opt::<Decimal128Type>() {
+            let decimals = decimals.values().iter();
+            return Ok(match column.physical_type() {
+                Type::INT32 => Self::Words32(decimals.map(|&decimal| decimal as i32).collect()),
+                Type::INT64 => Self::Words64(decimals.map(|&decimal| decimal as i64).collect()),
+                _ => {
+                    let bytes: Vec<_> = decimals.map(|decimal| decimal.to_be_bytes()).collect();
+                    let unused = size_of::<i128>() - column.type_length() as usize;
+                    Self::Bytes(BinaryArray::from_iter_values(bytes.iter().map(|bytes| &bytes[unused..])))
+                }
+            });
+        }
+        fn words<W: Word>(array: &dyn Array) -> ScalarBuffer<W> {
+            let data = array.to_data();
+            ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+        }
+        Ok(match (array.data_type(), array.data_type().primitive_width()) {
+            (DataType::Boolean, _) => Self::Bools(array.as_boolean().values().clone()),
+            (_, Some(8)) => Self::Words64(words(array)),
+            (_, Some(4)) => Self::Words32(words(array)),
+            (_, Some(_)) => Self::Words32(words(&cast(array, &DataType::Int32)?)),
+            (DataType::Utf8, _) => Self::Bytes(array.as_string::<i32>().clone().into()),
+            _ => Self::Bytes(cast(array, &DataType::Binary)?.as_binary().clone()),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Bools(bools) => bools.len(),
+            Self::Words32(words) => words.len(),
+            Self::Words64(words) => words.len(),
+            Self::Bytes(strings) => strings.len(),
+        }
+    }
+
+    /// About the size of their plain encoding.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::None | Self::Bools(_) => self.len() / 8,
+            Self::Words32(_) => 4 * self.len(),
+            Self::Words64(_) => 8 * self.len(),
+            Self::Bytes(strings) => 4 * self.len() + joined(strings).len(),
+        }
+    }
+
+    /// The byte strings, if that is what they are.
+    pub fn strings(&self) -> Option<&BinaryArray> {
+        if let Self::Bytes(strings) = self { Some(strings) } else { None }
+    }
+}
+
+/// The bytes of all the strings, which lie end to end.
+pub fn joined(strings: &BinaryArray) -> &[u8] {
+    let offsets = strings.value_offsets();
+    &strings.value_data()[offsets[0] as usize..offsets[strings.len()] as usize]
+}
+
+/// Each of the strings.
+pub fn each(strings: &BinaryArray) -> impl Iterator<Item = &[u8]> {
+    let bytes = strings.value_data();
+    strings.value_offsets().array_windows().map(move |&[start, end]| &bytes[start as usize..end as usize])
+}
+
+/// Whether all the words are the same. It gives up at the first that isn't.
+pub fn is_constant<W: Word>(words: &[W]) -> bool {
+    use arrow_buffer::ToByteSlice;
+    words.len() < 2 || words[1..].to_byte_slice() == words[..words.len() - 1].to_byte_slice()
+}

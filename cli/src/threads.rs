@@ -1,0 +1,68 @@
+//! Threads with room for deep nesting, and work shared between them.
+
+use std::num::NonZero;
+use std::thread;
+
+use anyhow::{Context, Result};
+use crossbeam_channel::bounded;
+
+/// Checking a record and walking a nested column both recurse once per level. This holds
+/// [`DEEPEST`] levels; only the pages that are touched take memory.
+const STACK_BYTES: usize = 64 << 20;
+
+/// The most that `--max-depth` may ask for.
+pub const DEEPEST: usize = 10_000;
+
+/// The builder of every thread that may touch a record or a batch.
+pub fn builder() -> thread::Builder {
+    thread::Builder::new().stack_size(STACK_BYTES)
+}
+
+/// How many threads the machine runs at once.
+pub fn available() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// Runs `work` on each item, and hands the results to `consume` on this thread in the items' order.
+///
+/// Each thread keeps one `State` for all its items. With one thread, none is started.
+pub fn map_in_order<Item: Send, State: Default, Done: Send>(
+    threads: usize,
+    items: Vec<Item>,
+    work: impl Fn(&mut State, Item) -> Result<Done> + Sync,
+    mut consume: impl FnMut(Done) -> Result<()>,
+) -> Result<()> {
+    let threads = threads.min(items.len());
+    if threads <= 1 {
+        let mut state = State::default();
+        return items.into_iter().try_for_each(|item| consume(work(&mut state, item)?));
+    }
+    let count = items.len();
+    let (queue, queued) = bounded(count);
+    for numbered in items.into_iter().enumerate() {
+        queue.send(numbered).expect("the receiver is alive");
+    }
+    drop(queue);
+    thread::scope(|scope| {
+        let (finish, finished) = bounded(count);
+        for _ in 0..threads {
+            let (queued, finish, work) = (&queued, finish.clone(), &work);
+            let run = move || {
+                let mut state = State::default();
+                let _ = queued.iter().try_for_each(|(index, item)| finish.send((index, work(&mut state, item))));
+            };
+            builder().spawn_scoped(scope, run).context("can't start a thread")?;
+        }
+        drop(finish);
+        let mut early: Vec<_> = (0..count).map(|_| None).collect();
+        let mut next = 0;
+        for (index, done) in finished {
+            early[index] = Some(done);
+            while let Some(done) = early.get_mut(next).and_then(Option::take) {
+                consume(done?)?;
+                next += 1;
+            }
+        }
+        Ok(())
+    })
+}
