@@ -1,12 +1,17 @@
 //! Single-pass, zero-copy protobuf decoding with a schema known only at run time.
 
 mod error;
+mod framing;
 mod json;
 mod parser;
 mod schema;
 mod wire;
 
 pub use error::{Error, ErrorKind};
+pub use framing::{
+    CaptureError, CaptureOptions, CaptureReader, CaptureSummary, CaptureWriter, Compression, Frame, Frames, Framing,
+    Reject, SchemaId, Splitter,
+};
 pub use json::{JsonParser, JsonPrinter};
 pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
 pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};

@@ -1,0 +1,105 @@
+//! From a frame's body to its payload: checksum, text and compression.
+
+use std::ops::Range;
+
+use super::decompress::{self, Decompressor, sniff};
+use super::{Compression, Framing, cut, framing_error, lines, too_large};
+use crate::{Error, ErrorKind};
+
+/// Where a frame's payload is.
+#[derive(PartialEq)]
+pub(super) enum Payload {
+    /// It is the body as it stands.
+    InPlace,
+    /// It was appended to the caller's vector.
+    Appended,
+}
+
+pub(super) struct Bodies {
+    framing: Framing,
+    /// The compression of each record.
+    compression: Compression,
+    limit: usize,
+    decompressor: Decompressor,
+}
+
+impl Bodies {
+    pub fn new(framing: Framing, compression: Compression, limit: usize) -> Self {
+        Self { framing, compression, limit, decompressor: Decompressor::default() }
+    }
+
+    /// Opens the `body` of `frame`. After an error, `out` may have gained the start of the payload.
+    #[inline]
+    pub fn open(&mut self, frame: &[u8], body: Range<usize>, out: &mut Vec<u8>) -> Result<Payload, Error> {
+        let (body, trailer) = (&frame[body.clone()], &frame[body.end..]);
+        match self.framing {
+            Framing::TfRecord if trailer.len() == 4 && cut::masked_crc(body) != trailer => {
+                Err(framing_error("the checksum of the TFRecord data is wrong"))
+            }
+            Framing::Grpc if frame[0] == 1 => self.open_flagged(body, out),
+            Framing::Grpc => {
+                self.open_by(self.by_magic(body).filter(|_| self.compression == Compression::Auto), body, out)
+            }
+            Framing::Hex | Framing::Base64 => self.open_line(body, out),
+            _ => self.open_by(self.by_magic(body), body, out),
+        }
+    }
+
+    #[inline]
+    fn by_magic(&self, body: &[u8]) -> Option<Compression> {
+        match self.compression {
+            Compression::Auto => sniff(body),
+            Compression::None => None,
+            named => Some(named).filter(|_| !body.is_empty()),
+        }
+    }
+
+    #[inline]
+    fn open_by(&mut self, compression: Option<Compression>, body: &[u8], out: &mut Vec<u8>) -> Result<Payload, Error> {
+        compression.map_or(Ok(Payload::InPlace), |compression| self.open_compressed(compression, body, out))
+    }
+
+    fn open_compressed(&mut self, compression: Compression, body: &[u8], out: &mut Vec<u8>) -> Result<Payload, Error> {
+        let start = out.len();
+        let Err(error) = self.decompressor.run(compression, body, self.limit, out) else {
+            return Ok(Payload::Appended);
+        };
+        // zstd's magic is also the start of a valid message, which gzip's never is.
+        let is_guess = self.compression == Compression::Auto && compression == Compression::Zstd;
+        let may_be_plain = decompress::require(compression).is_ok() || super::detect::is_wire(body);
+        if is_guess && may_be_plain && error.kind() != ErrorKind::Limit && out.len() == start {
+            return Ok(Payload::InPlace);
+        }
+        Err(error)
+    }
+
+    /// A gRPC frame says that it is compressed, but how is in a header that the capture lacks.
+    fn open_flagged(&mut self, body: &[u8], out: &mut Vec<u8>) -> Result<Payload, Error> {
+        match self.by_magic(body) {
+            Some(compression) => self.decompressor.run(compression, body, self.limit, out).map(|()| Payload::Appended),
+            None if body.is_empty() => Ok(Payload::InPlace),
+            None if self.compression == Compression::None => {
+                Err(Error::new(ErrorKind::Compression, "the gRPC frame is compressed, but --compression is none"))
+            }
+            None => Err(Error::new(
+                ErrorKind::Compression,
+                "the gRPC frame is compressed, but not by gzip or zstd: for Snappy, pass --compression snappy",
+            )),
+        }
+    }
+
+    fn open_line(&mut self, line: &[u8], out: &mut Vec<u8>) -> Result<Payload, Error> {
+        let start = out.len();
+        lines::decode(self.framing, line, out)?;
+        if let Some(compression) = self.by_magic(&out[start..]) {
+            let body = out.split_off(start);
+            if self.open_compressed(compression, &body, out)? == Payload::InPlace {
+                out.extend(body);
+            }
+        }
+        match out.len() - start {
+            size if size > self.limit => Err(too_large(Some(size as u64), self.limit)),
+            _ => Ok(Payload::Appended),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Says what an input is when no framing fits it.
+
+use super::score::score;
+use super::trial::{Head, Trial};
+use crate::framing::confluent::Header;
+use crate::framing::cut::{Cut, cut};
+use crate::framing::{CaptureOptions, Framing, MAX_RECORD_BYTES};
+use crate::{ErrorKind, MessageType};
+
+/// How much of the head is tried against every message of a schema, or searched for newlines.
+const SAMPLE_BYTES: usize = 32 << 10;
+/// So many messages with a newline after each are no accident.
+const ENOUGH_MESSAGES: usize = 6;
+
+const OTHER_FORMATS: [(&[u8], &str); 10] = [
+    (b"PAR1", "a Parquet file, not a capture"),
+    (b"ARROW1", "an Arrow file, not a capture"),
+    (b"Obj\x01", "an Avro file, not a capture"),
+    (b"PK\x03\x04", "a zip archive: unpack it first"),
+    (b"\xfd7zXZ\0", "compressed with xz: decompress it first"),
+    (b"BZh", "compressed with bzip2: decompress it first"),
+    (b"\x04\x22\x4d\x18", "compressed with LZ4: decompress it first"),
+    (b"\xff\x06\0\0sNaPpY", "compressed with Snappy: pass --compression snappy"),
+    (
+        b"\xff\xfe",
+        "UTF-16 text, as PowerShell's `>` writes: save hex or base64 as UTF-8, and a binary capture unchanged",
+    ),
+    (b"\xfe\xff", "UTF-16 text: save hex or base64 as UTF-8, and a binary capture unchanged"),
+];
+
+/// Whether `bytes` is UTF-8, perhaps cut inside a character, with no control character but blanks.
+pub(super) fn is_text(bytes: &[u8]) -> bool {
+    bytes.iter().all(|&byte| byte >= 0x20 || matches!(byte, b'\t' | b'\n' | b'\r'))
+        && std::str::from_utf8(bytes)
+            .map_or_else(|error| error.error_len().is_none() && error.valid_up_to() > 64, |_| true)
+}
+
+fn sample(head: Head<'_>) -> Head<'_> {
+    let size = head.bytes.len().min(SAMPLE_BYTES);
+    Head { bytes: &head.bytes[..size], is_whole: head.is_whole && size == head.bytes.len(), ..head }
+}
+
+/// What the input is, if it is one of the things often taken for a capture.
+pub(super) fn accident(head: Head<'_>) -> Option<String> {
+    if let Some((_, what)) = OTHER_FORMATS.iter().find(|(magic, _)| head.bytes.starts_with(magic)) {
+        return Some(format!("the input is {what}"));
+    }
+    if is_text(head.bytes) {
+        return text(head);
+    }
+    let mut attempts = 2000;
+    newline_after_messages(sample(head), 0, 0, &mut attempts).then(|| {
+        "the input looks like messages with a newline after each, which is kcat's default. A message can hold \
+         newlines too, so they can't be told apart: capture again with kcat -f '%R%s'"
+            .to_owned()
+    })
+}
+
+fn text(head: Head<'_>) -> Option<String> {
+    let text = crate::framing::lines::trim(head.bytes);
+    if matches!(text, [b'{' | b'[', ..]) {
+        return Some(
+            "the input is JSON, not binary protobuf: `zeroparser encode` turns ProtoJSON lines into a capture"
+                .to_owned(),
+        );
+    }
+    let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).take(1000).collect();
+    let is_spelt = |line: &&[u8]| line.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_=".contains(byte));
+    if let [full @ .., last] = &lines[..]
+        && let Some(width @ (60 | 64 | 76)) = full.first().map(|line| line.len())
+        && full.iter().all(|line| line.len() == width)
+        && last.len() <= width
+        && lines.iter().all(is_spelt)
+    {
+        return Some(format!(
+            "the input looks like hex or base64 wrapped at {width} columns, but a record must be one line: \
+             join the lines, or decode the file first"
+        ));
+    }
+    let decodes = |framing| {
+        let trial = Trial::run(sample(head), framing, false);
+        trial.unopened.is_none()
+            && (trial.good > 0 || trial.bad_score.known_fields > 0 || framing == Framing::Hex && trial.bad > 0)
+    };
+    (!decodes(Framing::Hex) && !decodes(Framing::Base64))
+        .then(|| "the input is text, but not lines of hex or base64, so it is no protobuf capture".to_owned())
+}
+
+/// Whether the head from `start` on is messages with a newline after each. `found` came before.
+fn newline_after_messages(head: Head<'_>, start: usize, found: usize, attempts: &mut usize) -> bool {
+    let rest = &head.bytes[start..];
+    if found >= ENOUGH_MESSAGES || rest.is_empty() {
+        return found > 0;
+    }
+    let header = Header::read(rest).map_or(0, |header| header.len);
+    for end in (header.max(1)..rest.len()).filter(|&end| rest[end] == b'\n') {
+        let Some(left) = attempts.checked_sub(1) else { return false };
+        *attempts = left;
+        let (score, is_sound) = score(head.message, &rest[header..end], end - header);
+        let is_message = is_sound && score.known_bytes + header > 4 * score.unknown_bytes;
+        if is_message && newline_after_messages(head, start + end + 1, found + 1, attempts) {
+            return true;
+        }
+    }
+    // The sample may end inside a message.
+    !head.is_whole && (found >= 2 || found == 1 && header > 0) && score(head.message, &rest[header..], usize::MAX).1
+}
+
+/// Spots `kcat -f '%R%s\n'`.
+pub(super) fn newline_after_frames(head: Head<'_>) -> Option<String> {
+    let (mut rest, mut frames) = (head.bytes, 0);
+    while !rest.is_empty() && frames < ENOUGH_MESSAGES {
+        let size = match cut(Framing::U32Be, rest, head.is_whole, MAX_RECORD_BYTES) {
+            Cut::Record { size, .. } => size,
+            Cut::Tombstone => 4,
+            Cut::Short { .. } if frames >= 2 => break,
+            _ => return None,
+        };
+        rest = rest[size..].strip_prefix(b"\n")?;
+        frames += 1;
+    }
+    Some("the input has a length before each record but also a newline after it: capture again with kcat -f '%R%s', with no \\n".to_owned())
+}
+
+/// The error for a head that no framing fits: the nearest miss, and what to try.
+pub(super) fn no_fit(head: Head<'_>, trials: &[Trial]) -> String {
+    let name = head.message.map_or("protobuf", MessageType::full_name);
+    let start: String = head.bytes.iter().take(8).map(|byte| format!(" {byte:02x}")).collect();
+    let mut text = format!("no framing fits the input as {name} (it begins{start})");
+    if let Some(hint) = other_message(head) {
+        return format!("{text}, but it fits {hint}");
+    }
+    let is_tiled = |trial: &Trial| {
+        trial.lost.is_none() && trial.tail == 0 && trial.unopened.is_none() && trial.framing != Framing::Single
+    };
+    let nearest = trials.iter().rev().filter(|trial| trial.good > 0 || is_tiled(trial) && trial.bad > 0);
+    let over_limit =
+        || trials.iter().find(|trial| trial.lost.as_ref().is_some_and(|error| error.kind() == ErrorKind::Limit));
+    let Some(trial) = nearest.max_by_key(|trial| (trial.score.known_fields, is_tiled(trial))).or_else(over_limit)
+    else {
+        return text + ". Name one with --framing to see where it fails";
+    };
+    let records = trial.good + trial.bad + usize::from(trial.tail > 0);
+    text += &format!(". With {}", trial.flags());
+    if records > 0 {
+        text += &format!(", {} of the first {records} records parse", trial.good);
+    }
+    if let Some(error) = trial.lost.as_ref().or(trial.unopened.as_ref()) {
+        text += &format!(", {}{}", if records > 0 { "and " } else { "" }, error.cause());
+    }
+    text + ". Name a framing to see each fault"
+}
+
+/// The flags of another message that fits, in the framing that the bare wire format suggests.
+fn other_message(head: Head<'_>) -> Option<String> {
+    let options = CaptureOptions { message: None, schema: None, ..head.options.clone() };
+    let bare = Head { options: &options, message: None, ..sample(head) };
+    let trials = super::trials(bare);
+    let trial = *super::best(bare, &trials, true).first()?;
+    let message = better_message(head, trial.framing, trial.is_confluent)?;
+    Some(format!("--message {} {}", message.full_name(), trial.flags()))
+}
+
+/// The message of the same schema that knows the most fields, if it leaves far less unexplained.
+pub(super) fn better_message(head: Head<'_>, framing: Framing, is_confluent: bool) -> Option<MessageType> {
+    let (head, current) = (sample(head), head.message?);
+    let current_cost = Trial::run(head, framing, is_confluent).cost(head);
+    let tables = &current.tables;
+    let messages = (0..tables.messages.len() as u32).map(|id| MessageType { tables: tables.clone(), id });
+    let better = messages.filter(|message| !message.def().is_map_entry).filter_map(|message| {
+        let options = CaptureOptions { message: Some(message.clone()), ..head.options.clone() };
+        let trial = Trial::run(Head { message: Some(&message), options: &options, ..head }, framing, is_confluent);
+        let cost = trial.cost(head);
+        let is_better = trial.fits(head) && 4 * cost < current_cost && trial.score.known_bytes > 4 * cost;
+        is_better.then_some((trial.score.known_fields, std::cmp::Reverse((cost, message.def().fields.len())), message))
+    });
+    better.max_by_key(|&(fields, cost, _)| (fields, cost)).map(|(_, _, message)| message)
+}

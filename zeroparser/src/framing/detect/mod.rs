@@ -1,0 +1,209 @@
+//! Finds the framing of an input from its head.
+
+mod explain;
+mod score;
+mod trial;
+
+use std::io::Read;
+
+use super::source::{End, HEAD_BYTES, Source};
+use super::{CaptureOptions, Framing, cut, framing_error};
+use crate::{Error, MessageType};
+use trial::{Head, Trial};
+
+/// The head grows to this size while it leaves the framing in doubt.
+const MAX_HEAD_BYTES: usize = 16 << 20;
+const MCAP_MAGIC: &[u8] = b"\x89MCAP0\r\n";
+/// In order of preference, for when only a guess is asked for.
+const CANDIDATES: [Framing; 7] =
+    [Framing::Hex, Framing::Base64, Framing::U32Be, Framing::U32Le, Framing::Grpc, Framing::Varint, Framing::Single];
+
+pub(super) struct Choice {
+    pub framing: Framing,
+    pub is_confluent: bool,
+    pub warning: Option<String>,
+}
+
+impl Choice {
+    fn of(trial: &Trial) -> Self {
+        Self { framing: trial.framing, is_confluent: trial.is_confluent, warning: None }
+    }
+}
+
+/// Whether `data` is a well-formed message of some type.
+pub(super) fn is_wire(data: &[u8]) -> bool {
+    score::score(None, data, data.len()).1
+}
+
+/// Reads as much of the head as it takes to tell the framing.
+pub(super) fn choose<R: Read>(source: &mut Source<R>, options: &CaptureOptions) -> Result<Choice, Error> {
+    let message = options.message_type();
+    let mut size = HEAD_BYTES;
+    loop {
+        source.extend_head(size);
+        let (bytes, is_whole) = source.head();
+        let head = Head { bytes, is_whole, options, message: message.as_ref() };
+        let is_last = source.end().is_some() || size >= MAX_HEAD_BYTES;
+        if bytes.is_empty() || bytes.starts_with(MCAP_MAGIC) {
+            let framing = if bytes.is_empty() { Framing::Single } else { Framing::Mcap };
+            return Ok(Choice { framing, is_confluent: options.is_confluent(), warning: None });
+        }
+        let trials = trials(head);
+        let best = best(head, &trials, is_last);
+        let is_settled = match best[..] {
+            [only] => only.is_convincing() || only.framing == Framing::TfRecord,
+            // More input can only help a framing that has yet to meet many records.
+            [] => {
+                size > HEAD_BYTES
+                    && trials.iter().all(|trial| trial.lost.is_some() || trial.bad >= 8 || trial.is_tail_bad)
+            }
+            _ => false,
+        };
+        if is_last || is_settled {
+            return decide(head, &trials, &best).map_err(|error| match (source.end(), &source.warning) {
+                (Some(End::Failed(failure)), _) => failure.clone(),
+                (_, Some(warning)) => framing_error(format!("{warning}; {error}")),
+                _ => error,
+            });
+        }
+        size *= 4;
+    }
+}
+
+fn trials(head: Head<'_>) -> Vec<Trial> {
+    // A right checksum on the first length leaves no doubt.
+    let is_tfrecord = head.bytes.get(8..12).is_some_and(|crc| crc == cut::masked_crc(&head.bytes[..8]));
+    let framings = if is_tfrecord { &[Framing::TfRecord][..] } else { &CANDIDATES };
+    let headers = if head.options.is_confluent() { &[true][..] } else { &[false, true] };
+    let readings = framings.iter().flat_map(|&framing| headers.iter().map(move |&header| (framing, header)));
+    readings.map(|(framing, is_confluent)| Trial::run(head, framing, is_confluent)).collect()
+}
+
+/// The readings that fit and that no other clearly beats.
+fn best<'t>(head: Head<'_>, trials: &'t [Trial], is_last: bool) -> Vec<&'t Trial> {
+    let mut fits: Vec<&Trial> = trials.iter().filter(|trial| trial.fits(head)).collect();
+    if explain::is_text(head.bytes) {
+        // Text often parses as protobuf, as unknown fields. A message of only strings can be text.
+        fits.retain(|trial| match trial.framing {
+            Framing::Hex => true,
+            Framing::Base64 => trial.bad == 0 || trial.score.known_bytes > trial.score.unknown_bytes,
+            _ => trial.cost(head) == 0,
+        });
+    }
+    if is_last && !head.is_whole && fits.iter().any(|trial| trial.is_convincing()) {
+        fits.retain(|trial| trial.is_convincing());
+    }
+    let least = fits.iter().map(|trial| trial.cost(head)).min().unwrap_or(0);
+    fits.retain(|trial| trial.cost(head) <= 2 * least);
+    let rivals = fits.clone();
+    fits.retain(|trial| !rivals.iter().any(|rival| explains(rival, trial, is_last)));
+    fits
+}
+
+/// Whether `trial` fits only because the input is in the framing of `rival`.
+fn explains(rival: &Trial, trial: &Trial, is_last: bool) -> bool {
+    let has_records = |trial: &Trial| trial.good > 0;
+    match (rival.framing, trial.framing) {
+        // Read as varints, the zeros of a big-endian length are empty records.
+        (Framing::U32Be | Framing::Grpc, Framing::Varint) if has_records(rival) => trial.empty >= 2 * rival.good,
+        // With no record that holds anything, these are the same reading.
+        (Framing::U32Be, Framing::U32Le) | (Framing::Hex, Framing::Base64)
+            if !has_records(rival) && !has_records(trial) =>
+        {
+            rival.empty == trial.empty && rival.tail == trial.tail && (rival.tail < 4 || rival.framing == Framing::Hex)
+        }
+        // Hex digits are base64 too, and either can parse as fields.
+        (Framing::Hex, other) => other != Framing::Hex && has_records(rival),
+        (Framing::Base64, other) => !other.is_lines() && has_records(rival),
+        // The first field of a long message, read as the length of a record that never ends.
+        (Framing::Single, other) => {
+            other != Framing::Single && is_last && trial.tail > 0 && trial.good + trial.empty == 0
+        }
+        _ => false,
+    }
+}
+
+fn decide(head: Head<'_>, trials: &[Trial], best: &[&Trial]) -> Result<Choice, Error> {
+    if best.iter().all(|trial| trial.bad > 0 || trial.is_tail_bad || trial.tail > 0 && head.is_whole)
+        && let Some(accident) = explain::newline_after_frames(head)
+    {
+        return Err(framing_error(accident));
+    }
+    let flags = |trials: &[&Trial]| trials.iter().map(|trial| trial.flags()).collect::<Vec<_>>().join(" or ");
+    match best {
+        [only] => Ok(Choice::of(only)),
+        [first, others @ ..] if head.message.is_none() && head.options.schema.is_none() && first.good > 0 => {
+            let warning = format!("with no schema the framing is a guess: {} fits too", flags(others));
+            Ok(Choice { warning: Some(warning), ..Choice::of(first) })
+        }
+        [_, ..] => Err(framing_error(format!("the framing is ambiguous: pass {}", flags(best)))),
+        [] => match (explain::accident(head), damaged(head, trials)) {
+            (None, Some(trial)) => Ok(Choice::of(trial)),
+            (Some(accident), _) => Err(framing_error(accident)),
+            (None, None) => Err(framing_error(explain::no_fit(head, trials))),
+        },
+    }
+}
+
+/// The reading of an input that nothing fits, if its framing is clear all the same: TFRecord, or
+/// one record that starts well. Reading it then reports the fault with its place.
+fn damaged<'t>(head: Head<'_>, trials: &'t [Trial]) -> Option<&'t Trial> {
+    if trials[0].framing == Framing::TfRecord {
+        return trials.iter().rev().max_by_key(|trial| trial.good);
+    }
+    let evidence = |trial: &Trial| {
+        let mut score = trial.score;
+        score += trial.bad_score;
+        let records = trial.good + trial.bad + trial.empty + usize::from(trial.tail > 0);
+        // A length that matches the input, or a line that decodes, is evidence by itself.
+        let is_framed = trial.framing != Framing::Single && trial.tail == 0 && trial.unopened.is_none();
+        let is_spelt = trial.framing == Framing::Hex && is_framed && head.is_whole;
+        let is_likely =
+            score.known_fields >= if is_framed { 1 } else { 3 } && score.known_bytes > 4 * score.unknown_bytes;
+        let is_candidate = records == 1 && trial.lost.is_none() && (is_likely || is_spelt && !trial.is_confluent);
+        is_candidate.then_some((is_framed, score.known_fields))
+    };
+    let is_text = explain::is_text(head.bytes);
+    let candidates = trials.iter().filter(|trial| trial.framing.is_lines() || !is_text);
+    candidates
+        .filter_map(|trial| Some((evidence(trial)?, trial)))
+        .max_by_key(|&(evidence, _)| evidence)
+        .map(|(_, trial)| trial)
+}
+
+/// What to try in place of the framing or the message of `options`, unless they fit.
+pub(super) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Option<String> {
+    if bytes.starts_with(MCAP_MAGIC) {
+        return (options.framing != Framing::Mcap).then(|| "the input is a MCAP file: pass --framing mcap".to_owned());
+    } else if bytes.is_empty() {
+        return None;
+    }
+    let open = CaptureOptions { confluent: false, schema_id: None, ..options.clone() };
+    let head = Head { bytes, is_whole, options: &open, message: options.message.as_ref() };
+    let trials = trials(head);
+    let is_in_use = |trial: &Trial| (trial.framing, trial.is_confluent) == (options.framing, options.is_confluent());
+    let best = best(head, &trials, true);
+    if best.iter().any(|trial| is_in_use(trial)) {
+        return None;
+    }
+    let accident = explain::newline_after_frames(head).or_else(|| best.is_empty().then(|| explain::accident(head))?);
+    let is_own_text =
+        trials.iter().any(|trial| is_in_use(trial) && trial.framing.is_lines() && trial.unopened.is_none());
+    accident.filter(|_| !is_own_text).or_else(|| {
+        match best.iter().find(|trial| trial.good > 0 || trial.is_convincing()) {
+            Some(trial) if options.is_confluent() && !trial.is_confluent => {
+                Some(format!("the input fits {}, with no Confluent header", trial.flags()))
+            }
+            Some(trial) => Some(format!("the input fits {}", trial.flags())),
+            None => better_message(bytes, is_whole, options)
+                .map(|message| format!("the records fit --message {}", message.full_name())),
+        }
+    })
+}
+
+/// A type that fits the head, in the framing of `options`, clearly better than its message does.
+pub(super) fn better_message(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Option<MessageType> {
+    let head = Head { bytes, is_whole, options, message: options.message.as_ref() };
+    (options.framing != Framing::Mcap)
+        .then(|| explain::better_message(head, options.framing, options.is_confluent()))?
+}

@@ -1,0 +1,250 @@
+//! Runs of records that share one buffer.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::confluent::{Header, SchemaId};
+use super::{Framing, cut, framing_error};
+use crate::Error;
+use crate::wire::Span;
+
+/// A run of records in input order, over one shared buffer. It is cheap to clone.
+///
+/// ```
+/// let frames = zeroparser::Frames::from_records([&b"\x08\x01"[..], b""]);
+/// let sizes: Vec<usize> = frames.iter().map(|frame| frame.message().len()).collect();
+/// assert_eq!(sizes, [2, 0]);
+/// ```
+#[derive(Clone)]
+pub struct Frames {
+    buffer: Bytes,
+    run: Arc<Run>,
+    labels: Arc<Labels>,
+}
+
+/// What all the records of an input have in common.
+#[derive(Debug, Default)]
+pub(super) struct Labels {
+    pub source: String,
+    pub topic: Option<String>,
+    pub is_confluent: bool,
+}
+
+/// Where each record of a run lies, in its buffer and in the input.
+#[derive(Debug)]
+pub(super) struct Run {
+    pub spans: Vec<Span>,
+    pub places: Places,
+}
+
+#[derive(Debug)]
+pub(super) enum Places {
+    /// Records with no framing: the buffer is the input.
+    Bare,
+    /// Each frame starts where the one before ends, so the spans say it all.
+    Tiled {
+        framing: Framing,
+        /// The first frame's number, and its start in the input and in the buffer.
+        index: u64,
+        offset: u64,
+        start: usize,
+    },
+    Listed(Vec<Place>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    pub index: u64,
+    pub offset: u64,
+    /// Where the payload starts in the buffer.
+    pub payload: usize,
+    pub log_time: u64,
+}
+
+impl Run {
+    pub fn place(&self, buffer: &[u8], position: usize) -> Place {
+        match self.places {
+            Places::Bare => {
+                let start = self.spans[position].start();
+                Place { index: position as u64, offset: start as u64, payload: start, log_time: 0 }
+            }
+            Places::Tiled { framing, index, offset, start } => {
+                let frame = match position.checked_sub(1) {
+                    Some(before) => self.spans[before].end() + cut::trailer_bytes(framing),
+                    None => start,
+                };
+                Place {
+                    index: index + position as u64,
+                    offset: offset + (frame - start) as u64,
+                    payload: frame + cut::header_bytes(framing, &buffer[frame..]),
+                    log_time: 0,
+                }
+            }
+            Places::Listed(ref places) => places[position],
+        }
+    }
+
+    /// Adds a record. `follows` says that its frame starts where the last one ends in `buffer`.
+    #[inline]
+    pub fn push(&mut self, buffer: &[u8], message: Span, place: Place, follows: bool) {
+        match &mut self.places {
+            Places::Listed(places) => places.push(place),
+            _ if follows => {}
+            _ => {
+                let earlier = (0..self.spans.len()).map(|position| self.place(buffer, position));
+                self.places = Places::Listed(earlier.chain([place]).collect());
+            }
+        }
+        self.spans.push(message);
+    }
+}
+
+impl Frames {
+    pub(super) fn new(buffer: Bytes, run: Run, labels: Arc<Labels>) -> Self {
+        Self { buffer, run: Arc::new(run), labels }
+    }
+
+    /// Copies records into one buffer.
+    ///
+    /// # Panics
+    ///
+    /// If they hold 4 GiB or more in all.
+    pub fn from_records(records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let (mut buffer, mut spans) = (Vec::new(), Vec::new());
+        for record in records {
+            let start = buffer.len();
+            buffer.extend_from_slice(record.as_ref());
+            assert!(u32::try_from(buffer.len()).is_ok(), "the records of one run must hold under 4 GiB");
+            spans.push(Span::new(start, buffer.len()));
+        }
+        Self::new(buffer.into(), Run { spans, places: Places::Bare }, Arc::default())
+    }
+
+    /// Takes records that already lie in one buffer, with no copy.
+    ///
+    /// The buffer must be under 4 GiB, and the ranges inside it, ascending and disjoint.
+    pub fn from_ranges(buffer: Bytes, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<Self, Error> {
+        if u32::try_from(buffer.len()).is_err() {
+            return Err(framing_error("the buffer of one run must be under 4 GiB"));
+        }
+        let ranges = ranges.into_iter();
+        let (mut spans, mut end) = (Vec::with_capacity(ranges.size_hint().0), 0);
+        for range in ranges {
+            if range.start < end || range.end < range.start || range.end > buffer.len() {
+                let (index, size) = (spans.len(), buffer.len());
+                return Err(framing_error(format!(
+                    "record {index} is at {range:?}, which is not within {end}..{size}"
+                )));
+            }
+            end = range.end;
+            spans.push(Span::new(range.start, end));
+        }
+        Ok(Self::new(buffer, Run { spans, places: Places::Bare }, Arc::default()))
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.run.spans.len()
+    }
+
+    /// Whether there are no records.
+    pub fn is_empty(&self) -> bool {
+        self.run.spans.is_empty()
+    }
+
+    /// The buffer that holds every record, and may hold other bytes. It is under 4 GiB.
+    pub fn buffer(&self) -> &Bytes {
+        &self.buffer
+    }
+
+    /// Each message's bytes in the buffer, ascending and disjoint.
+    #[doc(hidden)]
+    pub fn spans(&self) -> &[Span] {
+        &self.run.spans
+    }
+
+    /// The record at `position` within this run.
+    pub fn get(&self, position: usize) -> Option<Frame<'_>> {
+        (position < self.len()).then_some(Frame { frames: self, position })
+    }
+
+    /// The records in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Frame<'_>> + DoubleEndedIterator + Clone {
+        (0..self.len()).map(|position| Frame { frames: self, position })
+    }
+
+    /// The name of the input, which is empty if it has none.
+    pub fn source(&self) -> &str {
+        &self.labels.source
+    }
+}
+
+impl fmt::Debug for Frames {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frames").field("source", &self.source()).field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+/// One record of a [`Frames`], with its place in the input.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    frames: &'a Frames,
+    position: usize,
+}
+
+impl<'a> Frame<'a> {
+    fn place(self) -> Place {
+        self.frames.run.place(&self.frames.buffer, self.position)
+    }
+
+    /// The encoded message.
+    #[inline]
+    pub fn message(self) -> &'a [u8] {
+        &self.frames.buffer[self.frames.run.spans[self.position].range()]
+    }
+
+    /// The frame's body, decoded and decompressed: any Confluent header, then the message.
+    pub fn payload(self) -> &'a [u8] {
+        &self.frames.buffer[self.place().payload..self.frames.run.spans[self.position].end()]
+    }
+
+    /// The record's number in its input, from 0. Bad records, tombstones and records of other
+    /// schema ids have numbers too.
+    pub fn index(self) -> u64 {
+        self.place().index
+    }
+
+    /// Where the frame starts in the decompressed input.
+    pub fn offset(self) -> u64 {
+        self.place().offset
+    }
+
+    /// The name of the input, which is empty if it has none.
+    pub fn source(self) -> &'a str {
+        self.frames.source()
+    }
+
+    /// The id in the record's Confluent header.
+    pub fn schema_id(self) -> Option<SchemaId> {
+        self.frames.labels.is_confluent.then(|| Some(Header::read(self.payload()).ok()?.id))?
+    }
+
+    /// The topic of a MCAP message.
+    pub fn topic(self) -> Option<&'a str> {
+        self.frames.labels.topic.as_deref()
+    }
+
+    /// The log time of a MCAP message, in nanoseconds.
+    pub fn log_time(self) -> Option<u64> {
+        self.topic().map(|_| self.place().log_time)
+    }
+}
+
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frame").field("index", &self.index()).field("offset", &self.offset()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,147 @@
+//! How a capture is to be read.
+
+use std::io::Read;
+
+use super::{CaptureReader, Compression, Framing, MAX_RECORD_BYTES, SchemaId, Splitter, decompress, framing_error};
+use crate::{Error, MessageType, Schema};
+
+/// Opens captures. By default the framing and the compression are detected.
+///
+/// ```
+/// use zeroparser::{CaptureOptions, Framing};
+///
+/// let capture: &[u8] = b"0801\n0802\n";
+/// for frames in CaptureOptions::new().with_framing(Framing::Hex).open(capture)? {
+///     for frame in frames?.iter() {
+///         assert_eq!(frame.message(), [8, frame.index() as u8 + 1]);
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CaptureOptions {
+    pub(super) framing: Framing,
+    pub(super) compression: Compression,
+    pub(super) confluent: bool,
+    pub(super) schema_id: Option<SchemaId>,
+    pub(super) topic: Option<String>,
+    pub(super) max_record_bytes: usize,
+    pub(super) message: Option<MessageType>,
+    pub(super) schema: Option<Schema>,
+    pub(super) source: String,
+    pub(super) chunk_bytes: usize,
+}
+
+impl Default for CaptureOptions {
+    fn default() -> Self {
+        Self {
+            framing: Framing::Auto,
+            compression: Compression::Auto,
+            confluent: false,
+            schema_id: None,
+            topic: None,
+            max_record_bytes: 1 << 30,
+            message: None,
+            schema: None,
+            source: String::new(),
+            chunk_bytes: 1 << 20,
+        }
+    }
+}
+
+impl CaptureOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the framing.
+    pub fn with_framing(mut self, framing: Framing) -> Self {
+        self.framing = framing;
+        self
+    }
+
+    /// Names the compression: the whole input's if it begins so, and otherwise each record's.
+    pub fn with_compression(mut self, compression: Compression) -> Self {
+        self.compression = compression;
+        self
+    }
+
+    /// Requires a Confluent header before each message. [`Framing::Auto`] notices one unasked.
+    pub fn with_confluent(mut self, confluent: bool) -> Self {
+        self.confluent = confluent;
+        self
+    }
+
+    /// Requires Confluent headers, and keeps only the records of this schema id.
+    pub fn with_schema_id(mut self, id: impl Into<SchemaId>) -> Self {
+        self.schema_id = Some(id.into());
+        self
+    }
+
+    /// Chooses the topic of a MCAP file. It is needed when several could be meant.
+    pub fn with_topic(mut self, topic: impl Into<String>) -> Self {
+        self.topic = Some(topic.into());
+        self
+    }
+
+    /// Limits a record's size after decompression: 1 GiB by default, and always under 2 GiB.
+    pub fn with_max_record_bytes(mut self, bytes: usize) -> Self {
+        self.max_record_bytes = bytes.min(MAX_RECORD_BYTES);
+        self
+    }
+
+    /// Gives the records' type, against which [`Framing::Auto`] judges the input.
+    pub fn with_message(mut self, message: &MessageType) -> Self {
+        self.message = Some(message.clone());
+        self
+    }
+
+    /// Gives a schema to choose the records' type from, if [`with_message`](Self::with_message)
+    /// doesn't give it: the one that Confluent headers name, or the only one that can be meant.
+    pub fn with_schema(mut self, schema: &Schema) -> Self {
+        self.schema = Some(schema.clone());
+        self
+    }
+
+    /// Names the input, for [`Frames`](super::Frames) and rejects. A name that ends in `.snappy`
+    /// also gives the compression.
+    pub fn with_source(mut self, name: impl Into<String>) -> Self {
+        self.source = name.into();
+        self
+    }
+
+    /// Sets how much input is gathered for one run of records: 1 MiB by default, and at most 1 GiB.
+    /// With 1, each record is given as soon as it is whole, which suits a live stream.
+    pub fn with_chunk_bytes(mut self, bytes: usize) -> Self {
+        self.chunk_bytes = bytes.clamp(1, 1 << 30);
+        self
+    }
+
+    pub(super) fn is_confluent(&self) -> bool {
+        self.confluent || self.schema_id.is_some()
+    }
+
+    /// The records' type, as far as it is known before any is read.
+    pub(super) fn message_type(&self) -> Option<MessageType> {
+        self.message.clone().or_else(|| self.schema.as_ref()?.sole_message().ok())
+    }
+
+    /// Reads the head of the input to learn its compression, framing and message type.
+    /// `reader` needs no buffering. An error doesn't name the input.
+    pub fn open<R: Read>(&self, reader: R) -> Result<CaptureReader<R>, Error> {
+        CaptureReader::open(self.clone(), reader)
+    }
+
+    /// A splitter for input that is pushed, not read. The framing must be named, and not MCAP.
+    pub fn splitter(&self) -> Result<Splitter, Error> {
+        decompress::require(self.compression)?;
+        match self.framing {
+            Framing::Auto | Framing::Mcap => {
+                Err(framing_error(format!("a splitter can't take the framing {}: use a capture reader", self.framing)))
+            }
+            _ => Ok(Splitter::new(self)),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Reads a capture from any `Read`.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::io::Read;
+
+use super::source::Source;
+use super::{
+    CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Splitter, detect, framing_error,
+};
+use crate::{Error, MessageType};
+
+/// How many bad records may come before the one whose Confluent header names the message.
+const MAX_READ_AHEAD: usize = 100;
+
+/// The records of a capture in runs, and its bad records, in input order.
+///
+/// It comes from [`CaptureOptions::open`]. Its memory follows the chunk size and the largest
+/// record, and the buffer of a dropped [`Frames`] is used again.
+pub struct CaptureReader<R: Read> {
+    /// With the framing that was found, and the compression of single records.
+    options: CaptureOptions,
+    source: Source<R>,
+    records: Records,
+    read_ahead: VecDeque<Result<Frames, CaptureError>>,
+    warnings: Vec<String>,
+}
+
+enum Records {
+    Split(Box<Splitter>),
+    #[cfg(feature = "mcap")]
+    Mcap(Box<super::mcap::Topic>),
+}
+
+impl<R: Read> CaptureReader<R> {
+    pub(super) fn open(mut options: CaptureOptions, reader: R) -> Result<Self, Error> {
+        let mut source = Source::open(reader, &options)?;
+        let mut warnings: Vec<String> = source.warning.iter().cloned().collect();
+        if source.compression != Compression::None {
+            options.compression = Compression::Auto;
+        }
+        if options.framing == Framing::Auto {
+            let choice = detect::choose(&mut source, &options)?;
+            (options.framing, options.confluent) = (choice.framing, choice.is_confluent);
+            warnings.extend(choice.warning);
+        }
+        let records = match options.framing {
+            Framing::Mcap if options.is_confluent() => {
+                return Err(framing_error(
+                    "MCAP messages have no Confluent header: leave out --confluent and --schema-id",
+                ));
+            }
+            #[cfg(feature = "mcap")]
+            Framing::Mcap => {
+                let (topic, message) = super::mcap::Topic::open(&mut source, &options)?;
+                options.message = Some(message);
+                Records::Mcap(Box::new(topic))
+            }
+            #[cfg(not(feature = "mcap"))]
+            Framing::Mcap => return Err(super::not_built(crate::ErrorKind::Framing, "mcap")),
+            framing => {
+                if options.topic.is_some() {
+                    warnings.push(format!("--topic is ignored, since the framing is {framing}, not mcap"));
+                }
+                Records::Split(Box::new(Splitter::new(&options)))
+            }
+        };
+        let mut reader = Self { options, source, records, read_ahead: VecDeque::new(), warnings };
+        if reader.options.message.is_none() {
+            reader.options.message = reader.message_in_header().or_else(|| reader.options.message_type());
+        }
+        Ok(reader)
+    }
+
+    /// The message that the first record's Confluent header names.
+    fn message_in_header(&mut self) -> Option<MessageType> {
+        let schema = self.options.schema.clone().filter(|_| self.is_confluent())?;
+        while self.read_ahead.len() < MAX_READ_AHEAD && !matches!(self.read_ahead.back(), Some(Ok(_))) {
+            let item = self.read()?;
+            self.read_ahead.push_back(item);
+        }
+        let found = schema.message_at(self.summary().message_indexes.first()?);
+        found
+            .map_err(|error| self.warnings.push(format!("the Confluent header can't choose the message: {error}")))
+            .ok()
+    }
+
+    fn read(&mut self) -> Option<Result<Frames, CaptureError>> {
+        match &mut self.records {
+            Records::Split(splitter) => splitter.pull(|buffer| self.source.read(buffer)),
+            #[cfg(feature = "mcap")]
+            Records::Mcap(topic) => topic.pull(&mut self.source),
+        }
+    }
+
+    /// The framing that was named or found. It is never [`Framing::Auto`].
+    pub fn framing(&self) -> Framing {
+        self.options.framing
+    }
+
+    /// The compression of the input as a whole. It is never [`Compression::Auto`].
+    pub fn compression(&self) -> Compression {
+        self.source.compression
+    }
+
+    /// Whether each record has a Confluent header.
+    pub fn is_confluent(&self) -> bool {
+        self.options.is_confluent()
+    }
+
+    /// The records' type: the one given, or else the one that the MCAP file or the first Confluent
+    /// header names, or else the only one of the schema that can be meant.
+    pub fn message_type(&self) -> Option<MessageType> {
+        self.options.message.clone()
+    }
+
+    /// Counts and warnings so far.
+    pub fn summary(&self) -> CaptureSummary {
+        let mut summary = match &self.records {
+            Records::Split(splitter) => splitter.summary(),
+            #[cfg(feature = "mcap")]
+            Records::Mcap(topic) => topic.summary(),
+        };
+        summary.warnings.splice(..0, self.warnings.iter().cloned());
+        summary
+    }
+
+    /// What to try when reading has failed, as a sentence: another framing that fits the head of
+    /// the input, another message type, or what the input is if it is no capture.
+    /// It is `None` when the framing and the type in use fit.
+    pub fn suggestion(&self) -> Option<String> {
+        let (head, is_whole) = self.source.head();
+        detect::suggest(head, is_whole, &self.options)
+    }
+
+    /// A message type of the same schema that fits the head of the input clearly better than the
+    /// one in use. Ask when most fields turn out to be unknown.
+    pub fn better_message(&self) -> Option<MessageType> {
+        let (head, is_whole) = self.source.head();
+        detect::better_message(head, is_whole, &self.options)
+    }
+}
+
+impl<R: Read> Iterator for CaptureReader<R> {
+    type Item = Result<Frames, CaptureError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read_ahead.pop_front().or_else(|| self.read())
+    }
+}
+
+impl<R: Read> fmt::Debug for CaptureReader<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CaptureReader").field("options", &self.options).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,157 @@
+//! Bad records, and what stops a capture from being read.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+
+use super::Frame;
+use crate::Error;
+
+/// One bad record, or one bad row of a record, with its place and its bytes.
+#[derive(Clone, Debug)]
+pub struct Reject(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    source: String,
+    record: u64,
+    offset: u64,
+    row: Option<u64>,
+    payload: Vec<u8>,
+    at: usize,
+    error: Error,
+}
+
+impl Reject {
+    /// The offset of `error` is within `payload`.
+    #[cold]
+    pub(super) fn new(source: &str, record: u64, offset: u64, payload: Vec<u8>, error: Error) -> Self {
+        let at = error.offset().unwrap_or(0).min(payload.len());
+        Self(Box::new(Details { source: source.to_owned(), record, offset, row: None, payload, at, error }))
+    }
+
+    /// Rejects a whole record. The offset of `error` is within the frame's message.
+    #[cold]
+    #[doc(hidden)]
+    pub fn of_frame(frame: Frame<'_>, error: Error) -> Self {
+        let payload = frame.payload();
+        let mut reject = Self::new(frame.source(), frame.index(), frame.offset(), payload.to_vec(), error);
+        reject.0.at = (reject.0.at + payload.len() - frame.message().len()).min(payload.len());
+        reject
+    }
+
+    /// Rejects one row of a record. The offset of `error` is within `payload`, the row's message.
+    #[cold]
+    #[doc(hidden)]
+    pub fn of_row(frame: Frame<'_>, row: u64, payload: Vec<u8>, error: Error) -> Self {
+        let mut reject = Self::new(frame.source(), frame.index(), frame.offset(), payload, error);
+        reject.0.row = Some(row);
+        reject
+    }
+
+    /// The name of the input, which is empty if it has none.
+    pub fn source(&self) -> &str {
+        &self.0.source
+    }
+
+    /// The record's number in its input, from 0.
+    pub fn record(&self) -> u64 {
+        self.0.record
+    }
+
+    /// Where the record's frame starts in the decompressed input.
+    pub fn offset(&self) -> u64 {
+        self.0.offset
+    }
+
+    /// The row's number within its record, from 0, if only one row is bad.
+    pub fn row(&self) -> Option<u64> {
+        self.0.row
+    }
+
+    /// The frame's body with any Confluent header, or a bad row's message alone. It is empty for a
+    /// record that was too large to read.
+    pub fn payload(&self) -> &[u8] {
+        &self.0.payload
+    }
+
+    /// The offset of the faulty byte within the payload.
+    pub fn at(&self) -> usize {
+        self.0.at
+    }
+
+    /// The field at fault and the cause.
+    pub fn error(&self) -> &Error {
+        &self.0.error
+    }
+
+    /// One line of a reject file, without its newline.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            file: &'a str,
+            record: u64,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            row: Option<u64>,
+            offset: u64,
+            at: usize,
+            field: &'a str,
+            error: &'a str,
+            payload: String,
+        }
+        let line = Line {
+            file: self.source(),
+            record: self.record(),
+            row: self.row(),
+            offset: self.offset(),
+            at: self.at(),
+            field: self.error().field_path(),
+            error: self.error().cause(),
+            payload: STANDARD.encode(self.payload()),
+        };
+        serde_json::to_string(&line).expect("strings and numbers always serialize")
+    }
+}
+
+impl fmt::Display for Reject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.source().is_empty() {
+            write!(f, "{}: ", self.source())?;
+        }
+        write!(f, "record {} at offset {}", self.record(), self.offset())?;
+        if let Some(row) = self.row() {
+            write!(f, ", row {row}")?;
+        }
+        if self.error().offset().is_some() {
+            write!(f, ", byte {}", self.at())?;
+        }
+        if !self.error().field_path().is_empty() {
+            write!(f, ", field {}", self.error().field_path())?;
+        }
+        write!(f, ": {}", self.error().cause())
+    }
+}
+
+impl std::error::Error for Reject {}
+
+/// What a capture gives in place of records.
+#[derive(Clone, Debug)]
+pub enum CaptureError {
+    /// One record is bad: cut off, too large, or with a wrong checksum or header. Reading goes on.
+    Record(Reject),
+    /// The rest of the input can't be read. The error doesn't name the input.
+    Input(Error),
+}
+
+impl fmt::Display for CaptureError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Record(reject) => reject.fmt(f),
+            Self::Input(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for CaptureError {}

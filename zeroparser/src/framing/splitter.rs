@@ -1,0 +1,397 @@
+//! Splits pushed bytes into runs of records, with no I/O.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::{fmt, iter, mem};
+
+use bytes::Bytes;
+
+use super::body::{Bodies, Payload};
+use super::buffer::Intake;
+use super::confluent::Header;
+use super::cut::{self, Cut};
+use super::frames::{Labels, Place, Places, Run};
+use super::source::End;
+use super::{
+    CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Reject, SchemaId, framing_error,
+};
+use crate::Error;
+use crate::wire::Span;
+
+/// Splits a capture that arrives in pieces. The result doesn't depend on where the pieces end.
+///
+/// It takes a named framing other than MCAP, and decompresses single records but not a whole file.
+/// [`CaptureReader`](super::CaptureReader) does the rest.
+///
+/// ```
+/// use zeroparser::{CaptureOptions, Framing};
+///
+/// let mut splitter = CaptureOptions::new().with_framing(Framing::Varint).splitter()?;
+/// let mut records = 0;
+/// for piece in [&b"\x02\x08"[..], b"\x01\x02\x08\x02"] {
+///     for frames in splitter.push(piece) {
+///         records += frames?.len();
+///     }
+/// }
+/// for frames in splitter.finish() {
+///     records += frames?.len();
+/// }
+/// assert_eq!(records, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Splitter {
+    framing: Framing,
+    limit: usize,
+    chunk: usize,
+    only_id: Option<SchemaId>,
+    labels: Arc<Labels>,
+    bodies: Bodies,
+    /// Whether a body that doesn't begin like compressed data is the message.
+    is_plain: bool,
+
+    state: State,
+    intake: Intake,
+    end: Option<End>,
+    /// The bytes being split, the offset of the first in the input, and how many are done.
+    window: Bytes,
+    origin: u64,
+    position: usize,
+    /// The number of the next record.
+    index: u64,
+    /// What is left of a frame that is too large to read.
+    to_skip: u64,
+    /// Set by the first payload that isn't in the window. From then on all are copied, so that a
+    /// mix of plain and compressed records still makes long runs.
+    copies: bool,
+    /// The error that ended the last run, and the size of that run.
+    pending: Option<CaptureError>,
+    last_run: usize,
+    /// The latest Confluent header, and how many records in a row had it.
+    header: Option<(Vec<u8>, SchemaId, u64)>,
+    summary: CaptureSummary,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// Waiting until the intake has this many bytes, or the input ends.
+    Filling(usize),
+    Splitting,
+    Done,
+}
+
+/// A run being gathered.
+struct Gathering {
+    run: Run,
+    /// The payloads, if they aren't in the window.
+    copied: Vec<u8>,
+    /// Where the run's last frame ends in the window.
+    end: usize,
+}
+
+impl Splitter {
+    /// The framing of `options` is neither `Auto` nor `Mcap`, and its compression is each record's.
+    pub(super) fn new(options: &CaptureOptions) -> Self {
+        let (framing, limit, is_confluent) = (options.framing, options.max_record_bytes, options.is_confluent());
+        Self {
+            framing,
+            limit,
+            chunk: options.chunk_bytes,
+            only_id: options.schema_id,
+            labels: Arc::new(Labels { source: options.source.clone(), topic: None, is_confluent }),
+            bodies: Bodies::new(framing, options.compression, limit),
+            is_plain: !is_confluent && matches!(options.compression, Compression::Auto | Compression::None),
+            state: State::Filling(if framing == Framing::Single { limit + 1 } else { options.chunk_bytes }),
+            intake: Intake::default(),
+            end: None,
+            window: Bytes::new(),
+            origin: 0,
+            position: 0,
+            index: 0,
+            to_skip: 0,
+            copies: framing.is_lines(),
+            pending: None,
+            last_run: 0,
+            header: None,
+            summary: CaptureSummary::default(),
+        }
+    }
+
+    /// Takes the next piece of the input, and gives the runs and bad records that are ready.
+    /// Records are held back until they fill a chunk.
+    #[must_use = "the bytes are taken only as the iterator is run to its end"]
+    pub fn push<'a>(&'a mut self, mut bytes: &'a [u8]) -> impl Iterator<Item = Result<Frames, CaptureError>> + 'a {
+        iter::from_fn(move || {
+            loop {
+                if let Some(item) = self.pop() {
+                    return Some(item);
+                }
+                let State::Filling(goal) = self.state else { return None };
+                if bytes.is_empty() {
+                    return None;
+                }
+                match self.intake.extend(bytes, goal) {
+                    Ok(rest) => bytes = rest,
+                    Err(error) => self.end = Some(End::Failed(error)),
+                }
+            }
+        })
+    }
+
+    /// Ends the input, and gives the remaining runs and bad records.
+    #[must_use = "the last records come from the iterator"]
+    pub fn finish(&mut self) -> impl Iterator<Item = Result<Frames, CaptureError>> + '_ {
+        self.end.get_or_insert(End::Whole);
+        iter::from_fn(|| self.pop())
+    }
+
+    /// Counts and warnings so far.
+    pub fn summary(&self) -> CaptureSummary {
+        let mut summary = self.summary.clone();
+        if let Some((_, id, records)) = self.header {
+            summary.count_id(id, records);
+        }
+        if let [first, others @ ..] = &summary.message_indexes[..]
+            && !others.is_empty()
+        {
+            let others = others.iter().map(|indexes| format!("{indexes:?}")).collect::<Vec<_>>().join(", ");
+            summary.warnings.push(format!(
+                "the Confluent headers name different messages (indexes {first:?}, {others}), but all records \
+                 are read as one; --schema-id keeps the records of one schema"
+            ));
+        }
+        if let Some(id) = self.only_id
+            && summary.filtered > 0
+            && summary.message_indexes.is_empty()
+        {
+            summary.warnings.push(format!("no record has the schema id {id}"));
+        }
+        summary
+    }
+
+    /// The next item, with `read` writing input straight into the buffer that runs share.
+    pub(super) fn pull(
+        &mut self,
+        mut read: impl FnMut(&mut [u8]) -> Result<usize, End>,
+    ) -> Option<Result<Frames, CaptureError>> {
+        loop {
+            if let Some(item) = self.pop() {
+                return Some(item);
+            }
+            let State::Filling(goal) = self.state else { return None };
+            match self.intake.room(goal).map_err(End::Failed).and_then(&mut read) {
+                Ok(count) => self.intake.advance(count),
+                Err(end) => self.end = Some(end),
+            }
+        }
+    }
+
+    /// The next item, unless more input is needed or all is done.
+    fn pop(&mut self) -> Option<Result<Frames, CaptureError>> {
+        loop {
+            if let Some(error) = self.pending.take() {
+                return Some(Err(error));
+            }
+            match self.state {
+                State::Filling(goal) if self.intake.len() < goal && self.end.is_none() => return None,
+                State::Filling(_) => (self.window, self.state) = (self.intake.freeze(), State::Splitting),
+                State::Splitting => {
+                    if let Some(frames) = self.split() {
+                        return Some(Ok(frames));
+                    }
+                }
+                State::Done => return None,
+            }
+        }
+    }
+
+    fn offset(&self) -> u64 {
+        self.origin + self.position as u64
+    }
+
+    /// Gathers one run, up to a bad record or the end of the window.
+    fn split(&mut self) -> Option<Frames> {
+        let window = self.window.clone();
+        let skipped = self.to_skip.min((window.len() - self.position) as u64);
+        self.position += skipped as usize;
+        self.to_skip -= skipped;
+
+        let (framing, copies) = (self.framing, self.copies);
+        let places = match copies {
+            true => Places::Listed(Vec::new()),
+            false => Places::Tiled { framing, index: self.index, offset: self.offset(), start: self.position },
+        };
+        let spans = Vec::with_capacity(self.last_run + self.last_run / 8);
+        let mut gathering = Gathering { run: Run { spans, places }, copied: Vec::new(), end: self.position };
+        while self.state == State::Splitting
+            && self.pending.is_none()
+            && self.copies == copies
+            && gathering.copied.len() < self.chunk
+        {
+            if self.is_plain && gathering.end == self.position && matches!(gathering.run.places, Places::Tiled { .. }) {
+                let spans = &mut gathering.run.spans;
+                let before = spans.len();
+                self.position = cut::cut_plain(framing, &window, self.position, self.limit, spans);
+                self.index += (spans.len() - before) as u64;
+                gathering.end = self.position;
+            }
+            self.step(&window, &mut gathering);
+        }
+        self.last_run = gathering.run.spans.len();
+        let buffer = if copies { gathering.copied.into() } else { window };
+        (self.last_run > 0).then(|| Frames::new(buffer, gathering.run, self.labels.clone()))
+    }
+
+    /// Deals with whatever comes next in the window.
+    fn step(&mut self, window: &[u8], gathering: &mut Gathering) {
+        let rest = &window[self.position..];
+        if rest.is_empty() {
+            return self.run_out(rest, 0, None);
+        }
+        match cut::cut(self.framing, rest, matches!(self.end, Some(End::Whole)), self.limit) {
+            Cut::Record { body, size } => self.gather(window, body, size, gathering),
+            Cut::Tombstone => {
+                self.summary.tombstones += 1;
+                self.index += 1;
+                self.position += 4;
+            }
+            Cut::Gap(size) => self.position += size,
+            Cut::Short { body, length } => self.run_out(rest, body, length),
+            Cut::Large { size, error } => {
+                self.reject(&[], error);
+                self.index += 1;
+                match size {
+                    Some(size) => self.to_skip = size,
+                    None => self.stop(),
+                }
+            }
+            Cut::Lost(error) => self.fail(&error),
+        }
+    }
+
+    #[inline]
+    fn gather(&mut self, window: &[u8], body: Range<usize>, size: usize, gathering: &mut Gathering) {
+        let frame = &window[self.position..self.position + size];
+        let Gathering { run, copied, end } = gathering;
+        let start = copied.len();
+        let opened = self.bodies.open(frame, body.clone(), copied);
+        let payload = match opened {
+            Ok(Payload::InPlace) if !self.copies => Ok((window, self.position + body.start..self.position + body.end)),
+            Ok(Payload::Appended) if !self.copies => {
+                // The run so far lies in the window. End it, and meet this frame again.
+                self.copies = true;
+                return;
+            }
+            Ok(payload) => {
+                if payload == Payload::InPlace {
+                    copied.extend_from_slice(&frame[body.clone()]);
+                }
+                Ok((&copied[..], start..copied.len()))
+            }
+            Err(error) => Err(error),
+        };
+        let kept = run.spans.len();
+        match payload {
+            Ok((buffer, payload)) => match self.header_size(&buffer[payload.clone()]) {
+                Ok(Some(header)) => {
+                    let place = Place { index: self.index, offset: self.offset(), payload: payload.start, log_time: 0 };
+                    run.push(buffer, Span::new(payload.start + header, payload.end), place, *end == self.position);
+                    *end = self.position + size;
+                }
+                Ok(None) => self.summary.filtered += 1,
+                Err(error) => self.reject(&buffer[payload], error),
+            },
+            Err(error) => self.reject(&frame[body], error),
+        }
+        if run.spans.len() == kept {
+            copied.truncate(start);
+        }
+        self.index += 1;
+        self.position += size;
+    }
+
+    /// The size of the payload's Confluent header, or `None` for a record of another schema id.
+    #[inline]
+    fn header_size(&mut self, payload: &[u8]) -> Result<Option<usize>, Error> {
+        if !self.labels.is_confluent {
+            return Ok(Some(0));
+        }
+        let (size, id) = match &mut self.header {
+            Some((bytes, id, records)) if payload.starts_with(bytes) => {
+                *records += 1;
+                (bytes.len(), *id)
+            }
+            _ => {
+                let header = Header::read(payload)?;
+                if let Some((_, id, records)) = self.header.replace((payload[..header.len].to_vec(), header.id, 1)) {
+                    self.summary.count_id(id, records);
+                }
+                if self.only_id.is_none_or(|id| id == header.id) {
+                    self.summary.note_message(&header);
+                }
+                (header.len, header.id)
+            }
+        };
+        Ok(self.only_id.is_none_or(|only| only == id).then_some(size))
+    }
+
+    /// The window has only `rest` left, which is less than a frame.
+    fn run_out(&mut self, rest: &[u8], body: usize, length: Option<usize>) {
+        let cause = match (self.end.clone(), length) {
+            (None, _) => {
+                return self.refill(rest, length.map(|length| body + length + cut::trailer_bytes(self.framing)));
+            }
+            (Some(End::Failed(error)), _) => return self.fail(&error),
+            (Some(_), _) if self.to_skip > 0 => {
+                let warning = "the input ends inside a record that is over the limit: if its length is damaged, \
+                               the records after it are lost";
+                self.summary.warnings.push(warning.to_owned());
+                return self.stop();
+            }
+            (Some(End::Whole), _) if rest.is_empty() => return self.stop(),
+            (Some(_), Some(length)) if rest.len() - body < length => {
+                format!("the record is cut off: the input ends after {} of its {length} bytes", rest.len() - body)
+            }
+            (Some(_), Some(_)) => "the record is cut off: the input ends inside its checksum".to_owned(),
+            (Some(End::Whole), None) => "the record is cut off: the input ends inside its length".to_owned(),
+            (Some(End::CutOff(compression)), None) => format!("the {compression} stream is cut off"),
+        };
+        let payload = &rest[body..length.map_or(rest.len(), |length| rest.len().min(body + length))];
+        self.reject(payload, framing_error(cause).at(payload.len()));
+        self.stop();
+    }
+
+    /// Starts the next window with `rest`, the start of a frame of `size` bytes.
+    fn refill(&mut self, rest: &[u8], size: Option<usize>) {
+        // A line's size isn't known. Doubling keeps the searches for its end linear.
+        let growth = if self.framing.is_lines() { rest.len().min(super::MAX_RECORD_BYTES - rest.len()) } else { 0 };
+        let goal = size.unwrap_or(rest.len() + growth + 1).max(self.chunk);
+        self.origin += mem::take(&mut self.position) as u64;
+        (self.window, self.state) = (Bytes::new(), State::Filling(goal));
+        if let Err(error) = self.intake.extend(rest, goal) {
+            self.fail(&error);
+        }
+    }
+
+    #[cold]
+    fn reject(&mut self, payload: &[u8], error: Error) {
+        let reject = Reject::new(&self.labels.source, self.index, self.offset(), payload.to_vec(), error);
+        self.pending = Some(CaptureError::Record(reject));
+    }
+
+    #[cold]
+    fn fail(&mut self, error: &Error) {
+        let cause = format!("record {} at offset {}: {}", self.index, self.offset(), error.cause());
+        self.pending = Some(CaptureError::Input(Error::new(error.kind(), cause)));
+        self.stop();
+    }
+
+    fn stop(&mut self) {
+        (self.window, self.state) = (Bytes::new(), State::Done);
+    }
+}
+
+impl fmt::Debug for Splitter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Splitter").field("framing", &self.framing).field("index", &self.index).finish_non_exhaustive()
+    }
+}
