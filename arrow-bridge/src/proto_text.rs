@@ -7,7 +7,8 @@ use std::ops::RangeInclusive;
 use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 use zeroparser::{SchemaError, SchemaErrorKind};
 
-pub(crate) const FIELD_NUMBER: &str = "protobuf.field_number";
+use crate::names::FIELD_NUMBER;
+
 const NUMBERS: RangeInclusive<u64> = 1..=(1 << 29) - 1;
 const RESERVED_NUMBERS: RangeInclusive<u64> = 19_000..=19_999;
 /// `protoc` refuses message definitions that are nested deeper.

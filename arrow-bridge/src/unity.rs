@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
 use serde_json::Value;
 use zeroparser::{SchemaError, SchemaErrorKind};
 
-use crate::proto_text::FIELD_NUMBER;
+use crate::names::FIELD_NUMBER;
 
 /// A Unity Catalog table, as the `tables` API and `databricks tables get` describe it.
 ///

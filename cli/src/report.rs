@@ -50,6 +50,11 @@ impl Report {
         self.bar.wrap_read(reader)
     }
 
+    /// Counts `bytes` of input that were not read through [`track`](Self::track).
+    pub fn advance(&self, bytes: u64) {
+        self.bar.inc(bytes);
+    }
+
     /// Says something worth knowing, unless the run is quiet.
     pub fn note(&self, text: &str) {
         if !self.is_quiet {

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod compact;
 mod completions;
 mod convert;
 mod schema;
@@ -13,6 +14,7 @@ use clap::Subcommand;
 pub enum Command {
     Convert(Box<convert::Convert>),
     Schema(Box<schema::Describe>),
+    Compact(compact::Compact),
     Completions(completions::Completions),
 }
 
@@ -21,6 +23,7 @@ impl Command {
         match self {
             Self::Convert(command) => command.run(is_quiet)?,
             Self::Schema(command) => command.run()?,
+            Self::Compact(command) => command.run(is_quiet)?,
             Self::Completions(command) => command.run()?,
         }
         Ok(ExitCode::SUCCESS)

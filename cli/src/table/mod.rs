@@ -16,6 +16,7 @@ use arrow_schema::SchemaRef;
 use clap::ValueEnum;
 
 pub use self::nested::footprint;
+pub use self::parquet::compression;
 pub use self::preview::Preview;
 use crate::exit::wrong_call;
 use crate::output::Output;

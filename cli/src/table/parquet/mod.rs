@@ -29,6 +29,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
+pub use self::compress::compression;
 use self::shred::Leaf;
 use super::{Codec, TableWriter, footprint, nested};
 use crate::exit::wrong_call;
@@ -52,7 +53,7 @@ pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) ->
     let stored = storable(schema);
     let properties = WriterProperties::builder()
         .set_created_by(concat!("zeroparser version ", env!("CARGO_PKG_VERSION")).into())
-        .set_compression(compress::compression(codec))
+        .set_compression(compression(codec))
         .set_max_row_group_bytes(Some(GROUP_BYTES))
         .build();
     let output = BufWriter::with_capacity(FILE_BUFFER_BYTES, output);
