@@ -2,9 +2,11 @@
 
 mod error;
 mod framing;
+mod inspect;
 mod json;
 mod parser;
 mod schema;
+mod validate;
 mod wire;
 
 pub use error::{Error, ErrorKind};
@@ -12,9 +14,11 @@ pub use framing::{
     CaptureError, CaptureOptions, CaptureReader, CaptureSummary, CaptureWriter, Compression, Frame, Frames, Framing,
     Reject, SchemaId, Splitter,
 };
+pub use inspect::{Inspector, Node, NodeValue, Nodes};
 pub use json::{JsonParser, JsonPrinter};
 pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
 pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};
+pub use validate::{UnknownTally, Validator};
 
 /// What the project's other crates share with this one. It may change in any release.
 #[doc(hidden)]

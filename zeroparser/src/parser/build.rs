@@ -33,6 +33,8 @@ pub(super) struct Scratch {
     /// For each entry of one map, its key and its position.
     pub keys: Vec<(u64, u32)>,
     pub unpacker: Unpacker,
+    /// Whether any message of the record has an unknown field.
+    pub saw_unknown: bool,
 }
 
 pub(super) struct Builder<'a, C> {
@@ -53,6 +55,7 @@ impl<'a, C: Cpu> Builder<'a, C> {
         items.clear();
         scratch.aside.clear();
         scratch.unknown.clear();
+        scratch.saw_unknown = false;
         let mut builder = Self { cpu, tables: &root.tables, wire, slots, items, scratch };
         builder.message(root.def(), Span::new(0, wire.len()), 0..0, levels)
     }

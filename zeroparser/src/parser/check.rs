@@ -5,12 +5,20 @@
 use super::routes::Op;
 use crate::schema::tables::{MessageDef, Tables};
 use crate::wire::{self, Damage, Flaw, RawField, Span};
-use crate::{Error, MessageType};
+use crate::{Error, ErrorKind, MessageType};
 
 /// Checks the message at `span` of `data`, which may hold `levels` more levels of nesting.
 /// The error's offset counts from the start of `data`.
 pub fn check_message(message: &MessageType, data: &[u8], span: Span, levels: usize) -> Result<(), Error> {
     check(&message.tables, message.def(), data, span, levels)
+}
+
+/// Refuses a record that is too large for protobuf, and for a [`Span`].
+pub(crate) fn check_size(record: &[u8]) -> Result<(), Error> {
+    if record.len() > wire::LARGEST_RECORD {
+        return Err(Error::new(ErrorKind::Limit, "a record of 2 GiB or more is past protobuf's own limit"));
+    }
+    Ok(())
 }
 
 pub(super) fn check(tables: &Tables, def: &MessageDef, data: &[u8], span: Span, levels: usize) -> Result<(), Error> {

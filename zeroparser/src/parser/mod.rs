@@ -8,6 +8,7 @@ mod routes;
 mod settle;
 mod value;
 
+pub(crate) use check::check_size;
 pub use check::{check_message, name_flaw};
 pub use collections::{List, Map};
 pub use message::{FieldRef, Message, UnknownField, WireValue};
@@ -115,11 +116,15 @@ impl Parser {
         }
     }
 
+    /// Like [`parse`](Self::parse), and tells whether there is an unknown field at any depth.
+    pub(crate) fn parse_noting_unknown<'p, 'w>(&'p mut self, wire: &'w [u8]) -> Result<(Message<'p, 'w>, bool), Error> {
+        let node = self.build(wire).ok_or_else(|| self.explain(wire))?;
+        Ok((Message::new(&self.tree, wire, self.tree.root.id, node), self.scratch.saw_unknown))
+    }
+
     /// Gives the verdict of [`parse`](Self::parse) without building a message.
     pub fn check(&self, wire: &[u8]) -> Result<(), Error> {
-        if wire.len() > wire::LARGEST_RECORD {
-            return Err(Error::new(ErrorKind::Limit, "a record of 2 GiB or more is past protobuf's own limit"));
-        }
+        check_size(wire)?;
         check_message(&self.tree.root, wire, Span::new(0, wire.len()), self.max_depth)
     }
 

@@ -184,6 +184,7 @@ impl<'a, C: Cpu> Builder<'a, C> {
     #[inline(never)]
     fn unknown_items(&mut self, from: usize) -> Option<Span> {
         let start = self.items.len();
+        self.scratch.saw_unknown = true;
         self.scratch.unknown[from..].sort_unstable_by_key(|field| field.0);
         self.items.extend(self.scratch.unknown.drain(from..).flat_map(|(_, tag, value)| [u64::from(tag), value]));
         span_of(start, self.items.len())

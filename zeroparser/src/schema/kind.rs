@@ -44,6 +44,29 @@ impl Kind {
         }
     }
 
+    pub(crate) fn keyword(self) -> &'static str {
+        match self {
+            Self::Double => "double",
+            Self::Float => "float",
+            Self::Int32 => "int32",
+            Self::Int64 => "int64",
+            Self::Uint32 => "uint32",
+            Self::Uint64 => "uint64",
+            Self::Sint32 => "sint32",
+            Self::Sint64 => "sint64",
+            Self::Fixed32 => "fixed32",
+            Self::Fixed64 => "fixed64",
+            Self::Sfixed32 => "sfixed32",
+            Self::Sfixed64 => "sfixed64",
+            Self::Bool => "bool",
+            Self::String => "string",
+            Self::Bytes => "bytes",
+            Self::Enum => "enum",
+            Self::Message => "message",
+            Self::Group => "group",
+        }
+    }
+
     /// Whether values are messages: `Message` or `Group`.
     pub(crate) fn is_message(self) -> bool {
         matches!(self, Self::Message | Self::Group)
@@ -58,6 +81,6 @@ impl Kind {
 /// The keyword of the protobuf language, such as `sint64`.
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        f.pad(self.keyword())
     }
 }
