@@ -59,7 +59,7 @@ impl Files {
         let proto = FileProto::decode(&encoded[..]).map_err(not_a_set)?;
         // Sets that were built apart share their imports, Google's perhaps in different releases.
         let earlier = self.positions.get(&proto.name).map(|&position| &self.protos[position]);
-        if !earlier.is_some_and(|earlier| *earlier == proto || is_google(&proto.name)) {
+        if !earlier.is_some_and(|earlier| *earlier == proto || is_google(&proto)) {
             self.positions.insert(proto.name.clone(), self.protos.len());
             self.protos.push(proto);
             self.encoded.push(encoded);
@@ -91,9 +91,9 @@ impl Files {
         let (mut tables, top_level) = link::link(&self.protos)?;
 
         let imported: HashSet<_> = self.protos.iter().flat_map(|file| &file.imports).collect();
-        let has_own_files = self.protos.iter().any(|file| !is_google(&file.name));
+        let has_own_files = self.protos.iter().any(|file| !is_google(file));
         for (file, messages) in self.protos.iter().zip(top_level) {
-            if has_own_files && is_google(&file.name) {
+            if has_own_files && is_google(file) {
                 continue;
             }
             let mut pending: Vec<_> = messages.iter().rev().copied().collect();
@@ -112,8 +112,10 @@ impl Files {
     }
 }
 
-fn is_google(file: &str) -> bool {
-    file.starts_with("google/protobuf/")
+/// Whether the file comes with protoc. Those that hold each language's features are in the package `pb`.
+fn is_google(file: &FileProto) -> bool {
+    file.name.starts_with("google/protobuf/")
+        && matches!(&*file.package, "google.protobuf" | "google.protobuf.compiler" | "pb")
 }
 
 /// The file that defines a well-known type.

@@ -1,12 +1,13 @@
 //! Compiles proto2 and proto3 text with protox.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use prost_types::{
     DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto, UninterpretedOption,
 };
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
+use super::source::tokens;
 use super::{Source, compiler_error};
 use crate::schema::SchemaError;
 
@@ -33,13 +34,55 @@ pub(super) fn compile(sources: &[Source]) -> Result<Vec<FileDescriptorProto>, Sc
     let fail = |error: protox::Error| compiler_error(sources, &format!("{error:?}"));
     let mut parsed = HashMap::new();
     for source in sources {
-        let mut file = File::from_source(&source.name, &source.text).map_err(fail)?.into();
+        let mut file = File::from_source(&source.name, &spell_out_ranges(&source.text)).map_err(fail)?.into();
         strip_file(&mut file);
+        file.message_type.iter_mut().for_each(mark_alike_names);
         parsed.insert(source.name.clone(), file);
     }
     let mut compiler = protox::Compiler::with_file_resolver(Parsed(parsed));
     compiler.include_imports(true).open_files(sources.iter().map(|source| &source.name)).map_err(fail)?;
-    Ok(compiler.file_descriptor_set().file)
+    let mut files = compiler.file_descriptor_set().file;
+    files.iter_mut().flat_map(|file| &mut file.message_type).for_each(unmark_names);
+    Ok(files)
+}
+
+/// protox can't parse options after a lone extension number, which Google's own `descriptor.proto`
+/// has. This turns `extensions 5 [` into `extensions 5 to 5 [`.
+fn spell_out_ranges(text: &str) -> String {
+    let mut spelled = String::with_capacity(text.len());
+    let (mut copied, mut previous, mut in_extensions) = (0, ["", ""], false);
+    for (offset, token) in tokens(text) {
+        if let (true, ["extensions" | ",", number], "[") = (in_extensions, previous, token) {
+            spelled.extend([&text[copied..offset], " to ", number, " "]);
+            copied = offset;
+        }
+        let starts = previous[1] == "extensions" && token.starts_with(|first: char| first.is_ascii_digit());
+        in_extensions = starts || (in_extensions && !matches!(token, ";" | "["));
+        previous = [previous[1], token];
+    }
+    spelled + &text[copied..]
+}
+
+/// protox refuses fields that differ only in case and underscores, such as `username` and
+/// `user_name`. protoc accepts them, so they are told apart by a suffix while protox looks.
+fn mark_alike_names(message: &mut DescriptorProto) {
+    let mut seen = HashSet::new();
+    for field in &mut message.field {
+        if !seen.insert(field.name().replace('_', "").to_lowercase()) {
+            field.name = Some(format!("{}#{}", field.name(), field.number()));
+        }
+    }
+    message.nested_type.iter_mut().for_each(mark_alike_names);
+}
+
+fn unmark_names(message: &mut DescriptorProto) {
+    for field in message.field.iter_mut().filter(|field| field.name().contains('#')) {
+        let suffix = format!("#{}", field.number());
+        for name in [&mut field.name, &mut field.json_name].into_iter().flatten() {
+            name.truncate(name.strip_suffix(&suffix).unwrap_or(name).len());
+        }
+    }
+    message.nested_type.iter_mut().for_each(unmark_names);
 }
 
 /// Drops the options that don't bear on decoding. protox reads an option's value by unbounded

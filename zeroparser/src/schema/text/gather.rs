@@ -1,6 +1,7 @@
 //! Follows imports, and gives each file one name however it was reached.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use super::disk::{self, Folders};
 use super::google_file;
@@ -8,78 +9,25 @@ use super::source::{Source, plain_name};
 use crate::schema::{SchemaError, SchemaErrorKind, imports};
 
 /// The given sources and all that they import, each after its imports. Google's own files may be absent.
-pub(super) fn gather(mut sources: Vec<Source>, folders: Option<&Folders>) -> Result<Vec<Source>, SchemaError> {
-    let given = sources.len();
-    let given_names: HashMap<_, _> = sources.iter().map(|source| source.name.clone()).zip(0..).collect();
-    let mut by_path: HashMap<_, _> =
+///
+/// A compiler takes a name for a file. So where two files are imported by one name, or one file by
+/// two, the imports are rewritten.
+pub(super) fn gather(sources: Vec<Source>, folders: Option<&Folders>) -> Result<Vec<Source>, SchemaError> {
+    let by_name = sources.iter().map(|source| source.name.clone()).zip(0..).collect();
+    let by_path =
         sources.iter().zip(0..).filter_map(|(source, position)| Some((source.path.clone()?, position))).collect();
-    let mut by_import: HashMap<String, usize> = HashMap::new();
-    let mut import_names: HashMap<usize, String> = HashMap::new();
-
-    let mut importer = 0;
-    while importer < sources.len() {
-        for (index, name) in sources[importer].imports.clone().into_iter().enumerate() {
-            let fail = |sources: &[Source], kind, cause: &str| {
-                let place = sources[importer].place(sources[importer].import_offsets[index]);
-                SchemaError::new(kind, format!("{place}: import {name:?} {cause}"))
-            };
-            if name.is_empty() || plain_name(&name) != name {
-                return Err(fail(
-                    &sources,
-                    SchemaErrorKind::Invalid,
-                    "must be a relative path with / and without . or ..",
-                ));
-            }
-            if by_import.contains_key(&name) {
-                continue;
-            }
-            let found = match folders.map(|folders| folders.find(&name, &sources[importer])) {
-                None => given_names.get(&name).copied(),
-                Some(None) => None,
-                Some(Some(path)) => Some(match by_path.get(&disk::canonical(&path)?) {
-                    Some(&position) => position,
-                    None => {
-                        by_path.insert(disk::canonical(&path)?, sources.len());
-                        sources.push(disk::read_source(&path)?);
-                        sources.len() - 1
-                    }
-                }),
-            };
-            // protoc has newer files of Google's than the built-in compiler, such as the features of each language.
-            let is_supplied = || {
-                google_file(&name).is_some()
-                    || (sources[importer].uses_editions && name.starts_with("google/protobuf/"))
-            };
-            let position = match found {
-                Some(position) => position,
-                None if is_supplied() => continue,
-                None => closest(&sources[..given], &name, importer).ok_or_else(|| {
-                    let hint = if folders.is_some() {
-                        "add the folder that it starts from as an import path (-I)"
-                    } else {
-                        "give that file too"
-                    };
-                    fail(&sources, SchemaErrorKind::NotFound, &format!("was not found; {hint}"))
-                })?,
-            };
-            if let Some(other) = import_names.insert(position, name.clone()) {
-                let cause = format!("is the file that is also imported as {other:?}; a file can have only one name");
-                return Err(fail(&sources, SchemaErrorKind::Invalid, &cause));
-            }
-            by_import.insert(name, position);
-        }
-        importer += 1;
+    let mut search = Search { given: sources.len(), sources, folders, by_name, by_path };
+    let mut targets: Vec<Vec<_>> = Vec::new();
+    while let Some(source) = search.sources.get(targets.len()) {
+        let found = (0..source.imports.len()).map(|index| search.find(targets.len(), index));
+        targets.push(found.collect::<Result<_, _>>()?);
     }
 
-    let mut taken: HashSet<_> = sources.iter().flat_map(|source| source.imports.clone()).collect();
-    for (position, source) in sources.iter_mut().enumerate() {
-        if let Some(name) = import_names.remove(&position) {
-            source.name = name;
-        } else if google_file(&source.name).is_none() {
-            while source.name.is_empty() || !taken.insert(source.name.clone()) {
-                source.name = plain_name(&format!("{position}/{}", source.name));
-            }
-        }
+    let mut sources = search.sources;
+    let names = choose_names(&sources, &targets);
+    for ((source, targets), name) in sources.iter_mut().zip(&targets).zip(&names) {
+        source.name.clone_from(name);
+        source.rename_imports(targets.iter().map(|target| target.map(|position| names[position].as_str())));
     }
     let graph: Vec<_> = sources.iter().map(|source| (source.name.as_str(), &source.imports[..])).collect();
     let order = imports::order(&graph)?;
@@ -87,16 +35,91 @@ pub(super) fn gather(mut sources: Vec<Source>, folders: Option<&Folders>) -> Res
     Ok(order.into_iter().filter_map(|position| sources[position].take()).collect())
 }
 
-/// The one given file whose path shares the longest ending with `import`: files are often copied out of their tree.
-fn closest(given: &[Source], import: &str, importer: usize) -> Option<usize> {
-    let shared =
-        |source: &Source| source.label.rsplit(['/', '\\']).zip(import.rsplit('/')).take_while(|(a, b)| a == b).count();
-    let others = given.iter().enumerate().filter(|&(position, _)| position != importer);
-    let mut scores: Vec<_> = others.map(|(position, source)| (shared(source), position)).collect();
-    scores.sort_unstable();
-    match scores[..] {
-        [.., (second, _), (best, _)] if second == best => None,
-        [.., (1.., position)] => Some(position),
-        _ => None,
+struct Search<'a> {
+    sources: Vec<Source>,
+    /// How many of `sources` the user named.
+    given: usize,
+    folders: Option<&'a Folders>,
+    by_name: HashMap<String, usize>,
+    by_path: HashMap<PathBuf, usize>,
+}
+
+impl Search<'_> {
+    /// The position of the source that an import means, or `None` if the compiler supplies the file.
+    fn find(&mut self, importer: usize, index: usize) -> Result<Option<usize>, SchemaError> {
+        let source = &self.sources[importer];
+        let name = &source.imports[index];
+        let fail = |kind, cause: &str| {
+            Err(SchemaError::new(
+                kind,
+                format!("{}: import {name:?} {cause}", source.place(source.import_offsets[index])),
+            ))
+        };
+        if name.is_empty() || plain_name(name) != *name {
+            return fail(SchemaErrorKind::Invalid, "must be a relative path with / and without . or ..");
+        }
+        if let Some(path) = self.folders.and_then(|folders| folders.find(name, source)) {
+            return self.load(path).map(Some);
+        }
+        if let (None, Some(&position)) = (self.folders, self.by_name.get(name)) {
+            return Ok(Some(position));
+        }
+        // protoc has more of Google's files than the built-in compiler, such as each language's features.
+        if name.starts_with("google/protobuf/") && (source.uses_editions || google_file(name).is_some()) {
+            return Ok(None);
+        }
+        match (self.closest(name, importer), self.folders) {
+            (Some(position), _) => Ok(Some(position)),
+            (None, None) => fail(SchemaErrorKind::NotFound, "was not found; give that file too"),
+            _ => fail(
+                SchemaErrorKind::NotFound,
+                "was not found; add the folder that it starts from as an import path (-I)",
+            ),
+        }
     }
+
+    fn load(&mut self, path: PathBuf) -> Result<usize, SchemaError> {
+        let position = *self.by_path.entry(disk::canonical(&path)?).or_insert(self.sources.len());
+        if position == self.sources.len() {
+            self.sources.push(disk::read_source(&path)?);
+        }
+        Ok(position)
+    }
+
+    /// The one given file whose path shares the longest ending with `import`: files are often copied out of their tree.
+    fn closest(&self, import: &str, importer: usize) -> Option<usize> {
+        let shared = |source: &Source| {
+            source.label.rsplit(['/', '\\']).zip(import.rsplit('/')).take_while(|(a, b)| a == b).count()
+        };
+        let others = self.sources[..self.given].iter().enumerate().filter(|&(position, _)| position != importer);
+        let mut scores: Vec<_> = others.map(|(position, source)| (shared(source), position)).collect();
+        scores.sort_unstable();
+        match scores[..] {
+            [.., (second, _), (best, _)] if second == best => None,
+            [.., (1.., position)] => Some(position),
+            _ => None,
+        }
+    }
+}
+
+/// A distinct name for each source: the first that it is imported by if that is free, else one made from its own.
+fn choose_names(sources: &[Source], targets: &[Vec<Option<usize>>]) -> Vec<String> {
+    let mut names = vec![String::new(); sources.len()];
+    let mut taken = HashSet::new();
+    for (import, target) in sources.iter().zip(targets).flat_map(|(source, targets)| source.imports.iter().zip(targets))
+    {
+        if let Some(position) = *target
+            && names[position].is_empty()
+            && taken.insert(import.clone())
+        {
+            names[position].clone_from(import);
+        }
+    }
+    for (position, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
+        name.clone_from(&sources[position].name);
+        while name.is_empty() || !taken.insert(name.clone()) {
+            *name = plain_name(&format!("{position}/{name}"));
+        }
+    }
+    names
 }

@@ -34,6 +34,16 @@ impl Source {
         Self { name, label: label.to_owned(), path: None, text, imports, import_offsets, uses_editions }
     }
 
+    /// Replaces the name in each import statement for which there is a new one. No line moves.
+    pub fn rename_imports<'a>(&mut self, names: impl DoubleEndedIterator<Item = Option<&'a str>> + ExactSizeIterator) {
+        for ((import, offset), name) in self.imports.iter_mut().zip(&self.import_offsets).zip(names).rev() {
+            if let Some(name) = name.filter(|name| name != import) {
+                self.text.replace_range(offset + 1..offset + 1 + import.len(), name);
+                *import = name.to_owned();
+            }
+        }
+    }
+
     /// `file:line:column` of an offset in the text.
     pub fn place(&self, offset: usize) -> String {
         let lines = self.text[..offset].split('\n');
@@ -42,10 +52,10 @@ impl Source {
     }
 }
 
-/// A path as a relative name with forward slashes, which can't lead out of a folder.
+/// A path as a relative name with forward slashes, which can't lead out of a folder or out of quotes.
 pub(super) fn plain_name(path: &str) -> String {
     let parts = path.split(['/', '\\', ':']).filter(|part| !matches!(*part, "" | "." | ".."));
-    parts.collect::<Vec<_>>().join("/").replace(char::is_control, "_")
+    parts.collect::<Vec<_>>().join("/").replace(|letter: char| letter.is_control() || matches!(letter, '"' | '\''), "_")
 }
 
 fn unquote(token: &str) -> Option<&str> {
@@ -53,7 +63,7 @@ fn unquote(token: &str) -> Option<&str> {
 }
 
 /// Words, quoted strings and single marks, with their offsets. Faults are left to the compiler.
-fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let mut rest = text;
     std::iter::from_fn(move || {
