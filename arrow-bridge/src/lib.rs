@@ -1,8 +1,10 @@
 //! Protobuf wire bytes straight to Apache Arrow columns, and back.
 
+mod encode;
 mod names;
 mod options;
 
+pub use encode::{BadRow, Encoder, EncoderBuilder, MatchBy};
 pub use options::{
     Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
 };

@@ -1,0 +1,192 @@
+//! One field of a message: measuring it for a block of rows, and then writing it.
+
+use arrow_array::ArrayRef;
+use zeroparser::{Error, ErrorKind};
+
+use super::message::Message;
+use super::numbers::Numbers;
+use super::oneof::Choices;
+use super::output::{Envelope, Piece, Runs};
+use super::rows::{Present, Rows, absent};
+use super::texts::{Text, Texts};
+use super::value::{Fault, Faults, TooDeep, Value, Workspace, relocate};
+
+/// A field, or the unknown fields, with the columns that hold it.
+pub(super) struct Member {
+    /// The column's name.
+    pub name: String,
+    pub source: Source,
+    pub need: Need,
+    /// Its oneof among the message's, and its place in that.
+    pub oneof: Option<(usize, usize)>,
+}
+
+/// What becomes of a null, and of a zero.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    /// Neither is written.
+    Implicit,
+    /// A null is not written.
+    Optional,
+    /// A null is a fault.
+    Required,
+    /// The key or value of a map: a null is a fault.
+    Entry,
+}
+
+/// A `usize` here is a position among the message's columns.
+pub(super) enum Source {
+    /// Written straight into the message.
+    Number(usize, Numbers),
+    /// Written straight into the message.
+    Text(usize, Text),
+    /// Written to runs of its own, which are then copied into the message.
+    Staged(usize, Box<dyn Value>),
+    /// A message spread over these columns, and present where any of them is not null.
+    Flattened(Vec<usize>, Result<Box<Message>, TooDeep>),
+    /// A required field that has no column.
+    Missing,
+}
+
+/// A field that is measured and waits to be written.
+pub(super) enum Measured<'a> {
+    /// Its values are checked as they are written, so it has the column's name.
+    Number(&'a ArrayRef, &'a Numbers, Need, &'a str),
+    Text(Present<'a>, Envelope, Need),
+    /// Runs, and the slot of each.
+    Staged(Runs, Vec<usize>),
+}
+
+impl Member {
+    /// The most bytes that it adds to a message beyond what [`measure`](Self::measure) counts.
+    pub fn bound(&self) -> usize {
+        match &self.source {
+            Source::Number(_, numbers) => numbers.bound(),
+            Source::Text(_, text) => text.envelope.bound(),
+            _ => 0,
+        }
+    }
+
+    /// Adds the field's bytes to `sizes`. It gives `None` if no row has the field.
+    pub fn measure<'a>(
+        &'a mut self,
+        block: &mut Block<'a>,
+        workspace: &mut Workspace,
+    ) -> Result<Option<Measured<'a>>, Error> {
+        let Block { columns, rows, .. } = *block;
+        let Self { name, need, oneof, source } = self;
+        let require = |slots: Rows, faults: &mut Faults| {
+            let error = match need {
+                Need::Required => || Error::new(ErrorKind::MissingRequired, "a required field is absent"),
+                Need::Entry => || Error::new(ErrorKind::Unrepresentable, "a map holds a null"),
+                _ => return,
+            };
+            faults.extend(absent(slots, rows.len()).map(|slot| Fault { slot, error: error().within(name) }));
+        };
+        let mut runs = Runs::default();
+        let (mut slots, faults): (Vec<usize>, _) = match source {
+            Source::Number(column, numbers) => {
+                if matches!(need, Need::Required | Need::Entry) {
+                    require(Present::new(&columns[*column], rows).slots(), &mut block.faults);
+                }
+                return Ok(Some(Measured::Number(&columns[*column], numbers, *need, name)));
+            }
+            Source::Text(column, text) => {
+                let present = Present::new(&columns[*column], rows);
+                let texts = Texts::new(present.array);
+                require(present.slots(), &mut block.faults);
+                let (sizes, mut total) = (&mut block.sizes[..], block.total);
+                texts.for_each(present.rows(), present.slots(), |slot, piece| {
+                    sizes[slot] = sizes[slot].wrapping_add(piece.len);
+                    total = total.saturating_add(piece.len);
+                });
+                block.total = total;
+                workspace.afford(total)?;
+                block.report(relocate(text.check(texts, present.rows()), present.slots()), name);
+                return Ok(Some(Measured::Text(present, text.envelope, *need)));
+            }
+            Source::Staged(column, value) => {
+                let present = Present::new(&columns[*column], rows);
+                let faults = match present.rows().len() {
+                    0 => Faults::new(),
+                    _ => value.append(present.array, present.rows(), &mut runs, workspace)?,
+                };
+                (present.slots().iter().collect(), faults)
+            }
+            Source::Flattened(leaves, message) => {
+                let mut held = match *oneof {
+                    Some((oneof, member)) => block.choices[oneof].naming(member),
+                    None => vec![false; rows.len()],
+                };
+                for &leaf in &*leaves {
+                    Present::new(&columns[leaf], rows).slots().iter().for_each(|slot| held[slot] = true);
+                }
+                let slots: Vec<_> = (0..rows.len()).filter(|&slot| held[slot]).collect();
+                let picked: Vec<_> = slots.iter().map(|&slot| rows.get(slot)).collect();
+                let faults = match message {
+                    Ok(message) => message.append_rows(columns, Rows::Picked(&picked), &mut runs, workspace)?,
+                    Err(too_deep) => {
+                        runs.close_empty(slots.len());
+                        (0..slots.len()).map(|slot| too_deep.fault(slot)).collect()
+                    }
+                };
+                (slots, faults)
+            }
+            Source::Missing => Default::default(),
+        };
+        require(Rows::Picked(&slots), &mut block.faults);
+        block.report(relocate(faults, Rows::Picked(&slots)), name);
+        if let Some((oneof, member)) = *oneof {
+            let faults = block.choices[oneof].claim(member, &mut slots, &mut runs);
+            block.report(faults, name);
+        }
+        block.total = block.total.saturating_add(runs.bytes.len());
+        workspace.afford(block.total)?;
+        slots.iter().zip(runs.pieces()).for_each(|(&slot, piece)| block.sizes[slot] += piece.len);
+        Ok((!runs.bytes.is_empty()).then_some(Measured::Staged(runs, slots)))
+    }
+}
+
+impl Measured<'_> {
+    /// Writes the field at the cursor of each row that has it.
+    pub fn write(&self, rows: Rows, out: &mut [u8], cursors: &mut [usize], faults: &mut Faults) {
+        match self {
+            Self::Number(array, numbers, need, name) => {
+                let found = numbers.write(&Present::new(array, rows), *need == Need::Implicit, out, cursors);
+                faults.extend(found.into_iter().map(|fault| fault.within(name)));
+            }
+            Self::Text(present, envelope, need) => {
+                let (envelope, keep_empty) = (*envelope, usize::from(*need != Need::Implicit));
+                Texts::new(present.array).for_each(present.rows(), present.slots(), |slot, piece: Piece| {
+                    let cursor = &mut cursors[slot];
+                    let end = envelope.store(out, *cursor, piece);
+                    *cursor = std::hint::select_unpredictable(piece.len | keep_empty != 0, end, *cursor);
+                });
+            }
+            Self::Staged(runs, slots) => {
+                slots
+                    .iter()
+                    .zip(runs.pieces())
+                    .for_each(|(&slot, piece)| cursors[slot] = piece.store(out, cursors[slot]));
+            }
+        }
+    }
+}
+
+/// The rows of a message that are measured together.
+pub(super) struct Block<'a> {
+    pub columns: &'a [ArrayRef],
+    pub rows: Rows<'a>,
+    /// The most bytes that each row takes, given the fields measured so far.
+    pub sizes: Vec<usize>,
+    /// The sum of what fields have added to `sizes`.
+    pub total: usize,
+    pub choices: Vec<Choices<'a>>,
+    pub faults: Faults,
+}
+
+impl Block<'_> {
+    pub fn report(&mut self, faults: Faults, column: &str) {
+        self.faults.extend(faults.into_iter().map(|fault| fault.within(column)));
+    }
+}

@@ -1,0 +1,141 @@
+//! `Timestamp`, `Duration`, `Date` and `TimeOfDay`, from Arrow's temporal types.
+
+use std::ops::RangeInclusive;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{IntervalDayTimeType, IntervalMonthDayNanoType};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{DataType, IntervalUnit, TimeUnit};
+use zeroparser::Error;
+use zeroparser::internal::WellKnownType;
+
+use super::numbers::Numbers;
+use super::output::{Envelope, Piece, Runs, SLACK, store_varint, window};
+use super::rows::Rows;
+use super::value::{Fault, Faults, Value, Workspace};
+
+const NANOS: i64 = 1_000_000_000;
+const DAY: i64 = 86_400;
+/// The years 1 to 9999.
+const TIMESTAMP_SECONDS: RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
+const DURATION_SECONDS: RangeInclusive<i64> = -315_576_000_000..=315_576_000_000;
+
+/// The writer of a message that stands for a time.
+pub(super) struct Time {
+    message: WellKnownType,
+    /// That of the column's integers. Days and intervals count as seconds.
+    unit: TimeUnit,
+    envelope: Envelope,
+}
+
+impl Time {
+    /// `None` if a column of `data_type` is not one of `message`'s.
+    pub fn new(message: WellKnownType, data_type: &DataType, envelope: Envelope) -> Option<Self> {
+        use WellKnownType::{Date, Duration, TimeOfDay, Timestamp};
+        let unit = match (message, data_type) {
+            (Timestamp, DataType::Timestamp(unit, _))
+            | (Duration, DataType::Duration(unit))
+            | (TimeOfDay, DataType::Time32(unit) | DataType::Time64(unit)) => *unit,
+            (Date, DataType::Date64) => TimeUnit::Millisecond,
+            (Date, DataType::Date32) => TimeUnit::Second,
+            (Duration, DataType::Interval(IntervalUnit::DayTime | IntervalUnit::MonthDayNano)) => TimeUnit::Second,
+            _ => return None,
+        };
+        Some(Self { message, unit, envelope })
+    }
+
+    /// For a column of plain integers.
+    pub fn counted(message: WellKnownType, unit: crate::TimeUnit, envelope: Envelope) -> Self {
+        let unit = match unit {
+            crate::TimeUnit::Second => TimeUnit::Second,
+            crate::TimeUnit::Millisecond => TimeUnit::Millisecond,
+            crate::TimeUnit::Microsecond => TimeUnit::Microsecond,
+            crate::TimeUnit::Nanosecond => TimeUnit::Nanosecond,
+        };
+        Self { message, unit, envelope }
+    }
+
+    /// Each row's seconds and nanoseconds, which never differ in sign.
+    fn load(&self, array: &ArrayRef, rows: Rows, faults: &mut Faults) -> Vec<(i64, i64)> {
+        let from_parts = |days: i32, nanos: i128| {
+            let nanos = i128::from(days) * i128::from(DAY * NANOS) + nanos;
+            ((nanos / i128::from(NANOS)) as i64, (nanos % i128::from(NANOS)) as i64)
+        };
+        let counts: Vec<i64> = match array.data_type() {
+            DataType::Interval(IntervalUnit::DayTime) => {
+                let values = array.as_primitive::<IntervalDayTimeType>().values();
+                return rows.gather(values, |v| from_parts(v.days, i128::from(v.milliseconds) * 1_000_000));
+            }
+            DataType::Interval(_) => {
+                let values = array.as_primitive::<IntervalMonthDayNanoType>().values();
+                let vague = (0..rows.len()).filter(|&slot| values[rows.get(slot)].months != 0);
+                faults.extend(vague.map(|slot| Fault::new(slot, "an interval of months has no fixed duration")));
+                return rows.gather(values, |v| from_parts(v.days, v.nanoseconds.into()));
+            }
+            DataType::Date32 => rows.gather(array.to_data().buffer::<i32>(0), |days| i64::from(days) * DAY),
+            DataType::Time32(_) => rows.gather(array.to_data().buffer::<i32>(0), i64::from),
+            temporal if temporal.is_temporal() => rows.gather(array.to_data().buffer::<i64>(0), |count| count),
+            _ => Numbers::int64().load(array, rows, faults).into_iter().map(|count| count as i64).collect(),
+        };
+        fn split<const PER_SECOND: i64>(counts: &[i64]) -> Vec<(i64, i64)> {
+            counts.iter().map(|count| (count / PER_SECOND, count % PER_SECOND * (NANOS / PER_SECOND))).collect()
+        }
+        match self.unit {
+            TimeUnit::Second => split::<1>(&counts),
+            TimeUnit::Millisecond => split::<1_000>(&counts),
+            TimeUnit::Microsecond => split::<1_000_000>(&counts),
+            TimeUnit::Nanosecond => split::<NANOS>(&counts),
+        }
+    }
+
+    /// The values of the message's fields 1 to 4.
+    #[inline]
+    fn fields(&self, seconds: i64, nanos: i64) -> Result<[i64; 4], &'static str> {
+        if self.message == WellKnownType::Duration {
+            let fits = DURATION_SECONDS.contains(&seconds);
+            return fits.then_some([seconds, nanos, 0, 0]).ok_or("the duration is longer than 10,000 years");
+        }
+        let (seconds, nanos) = if nanos < 0 { (seconds - 1, nanos + NANOS) } else { (seconds, nanos) };
+        match self.message {
+            WellKnownType::TimeOfDay if !(0..=DAY).contains(&seconds) || (seconds == DAY && nanos > 0) => {
+                Err("the time is not within a day")
+            }
+            WellKnownType::TimeOfDay => Ok([seconds / 3600, seconds / 60 % 60, seconds % 60, nanos]),
+            _ if !TIMESTAMP_SECONDS.contains(&seconds) => Err("the time is not within the years 1 to 9999"),
+            WellKnownType::Date if seconds % DAY != 0 || nanos != 0 => Err("the date is not a whole day"),
+            WellKnownType::Date => Ok(civil_date(seconds / DAY)),
+            _ => Ok([seconds, nanos, 0, 0]),
+        }
+    }
+}
+
+/// The year, month and day that lie `days` after 1 January 1970, from the year 1 on.
+fn civil_date(days: i64) -> [i64; 4] {
+    // Counted from 1 March of the year 0, every leap day is the last day of its year.
+    let days = days + 719_468;
+    let (centuries, day_of_century) = ((4 * days + 3) / 146_097, (4 * days + 3) % 146_097 / 4);
+    let (years, day_of_year) = ((4 * day_of_century + 3) / 1461, (4 * day_of_century + 3) % 1461 / 4);
+    let (months, day_of_month) = ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5);
+    [100 * centuries + years + months / 10, (months + 2) % 12 + 1, day_of_month + 1, 0]
+}
+
+impl Value for Time {
+    fn append(&mut self, array: &ArrayRef, rows: Rows, out: &mut Runs, _: &mut Workspace) -> Result<Faults, Error> {
+        let mut faults = Faults::new();
+        let times = self.load(array, rows, &mut faults);
+        // All bodies are stored before any is copied, since a wide load stalls on fresh narrow stores.
+        let mut bodies = vec![([0; SLACK], 0); times.len()];
+        for (slot, ((seconds, nanos), (body, len))) in times.into_iter().zip(&mut bodies).enumerate() {
+            let fields = self.fields(seconds, nanos).unwrap_or_else(|cause| {
+                faults.push(Fault::new(slot, cause));
+                [0; 4]
+            });
+            for (number, value) in (1..).zip(fields).filter(|field| field.1 != 0) {
+                body[*len] = number << 3;
+                *len += 1 + store_varint(window(body, *len + 1), value as u64);
+            }
+        }
+        out.push_all(self.envelope, bodies.iter().map(|(body, len)| Piece::new(body, 0, *len)));
+        Ok(faults)
+    }
+}
