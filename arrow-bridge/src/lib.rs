@@ -5,6 +5,11 @@ mod names;
 mod options;
 
 pub use encode::{BadRow, Encoder, EncoderBuilder, MatchBy};
+mod decode;
+mod names;
+mod options;
+
+pub use decode::{Counts, Decoder, DecoderBuilder, Reader};
 pub use options::{
     Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
 };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::tables::{EnumDef, FieldDef, MessageDef, Tables, WellKnownType};
 use super::{Kind, SchemaError};
+use crate::wire::WireType;
 
 /// A message's definition. It is cheap to clone, and keeps its schema alive.
 #[derive(Clone)]
@@ -54,6 +55,11 @@ impl MessageType {
     #[doc(hidden)]
     pub fn well_known(&self) -> Option<WellKnownType> {
         self.def().well_known
+    }
+
+    #[doc(hidden)]
+    pub fn is_map_entry(&self) -> bool {
+        self.def().is_map_entry
     }
 
     #[doc(hidden)]
@@ -148,6 +154,13 @@ impl Field {
     /// The type of an enum field.
     pub fn enum_type(&self) -> Option<EnumType> {
         (self.kind() == Kind::Enum).then(|| EnumType { tables: self.owner.tables.clone(), id: self.def().type_id })
+    }
+
+    /// The tags under which the field is known: a list of numbers may be packed or not.
+    #[doc(hidden)]
+    pub fn tags(&self) -> impl Iterator<Item = u32> + use<> {
+        let packed = (self.is_repeated() && self.kind().is_packable()).then(|| WireType::Length.tag(self.number()));
+        [self.kind().wire_type().tag(self.number())].into_iter().chain(packed)
     }
 
     #[doc(hidden)]

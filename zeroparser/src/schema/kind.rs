@@ -34,6 +34,7 @@ pub enum Kind {
 impl Kind {
     /// The wire type of one value, unpacked.
     #[doc(hidden)]
+    #[inline]
     pub fn wire_type(self) -> WireType {
         match self {
             Self::Double | Self::Fixed64 | Self::Sfixed64 => WireType::Fixed64,
@@ -68,7 +69,9 @@ impl Kind {
     }
 
     /// Whether values are messages: `Message` or `Group`.
-    pub(crate) fn is_message(self) -> bool {
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_message(self) -> bool {
         matches!(self, Self::Message | Self::Group)
     }
 

@@ -1,0 +1,190 @@
+//! Wire bytes to Arrow columns.
+
+mod batch;
+mod block;
+mod builder;
+mod column;
+mod convert;
+mod flatten;
+mod keep;
+mod meta;
+mod payloads;
+mod plan;
+mod reader;
+mod rows;
+mod run;
+mod store;
+mod table;
+
+use std::fmt;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use zeroparser::internal::{Span, wire};
+use zeroparser::{Error, ErrorKind, Frames, Reject, SchemaError};
+
+pub use builder::DecoderBuilder;
+pub use reader::Reader;
+
+use batch::{Batch, Full, Input, Rows};
+use keep::Kept;
+use meta::Meta;
+use plan::{Place, Planner, Selection, resolve};
+use rows::{Found, RowPath};
+use run::{Event, Run};
+
+/// Decodes records straight into Arrow columns. [`DecoderBuilder`] makes one.
+///
+/// Rows collect in the decoder until they are flushed. A bad record leaves no trace in any column,
+/// and the decoder goes on.
+pub struct Decoder {
+    batch: Batch,
+    path: Option<RowPath>,
+    found: Found,
+    batch_rows: usize,
+}
+
+impl Decoder {
+    fn new(options: &DecoderBuilder) -> Result<Self, SchemaError> {
+        let (root, mut planner) = (&options.message, Planner::new(&options.mapping));
+        let mut path = options.rows.as_ref().map(|path| RowPath::new(root, path, &options.mapping)).transpose()?;
+        let (row, depth) = path.as_ref().map_or((root, 0), |path| (&path.row, path.levels.len()));
+        let mut selection = Selection::default();
+        for path in &options.select {
+            selection.add(&resolve(row, path, "--select")?);
+        }
+        let table = planner.table(row, &selection, &Place { path: String::new(), depth })?;
+        let kept = options.keep.iter().map(|kept| Kept::new(root, kept, path.as_mut(), &mut planner));
+        let kept = kept.collect::<Result<_, _>>()?;
+        let meta = options.meta.iter().map(|&column| Meta::new(column, &planner)).collect();
+        Ok(Self {
+            batch: Batch::new(table, kept, meta, options)?,
+            path,
+            found: Found::default(),
+            batch_rows: options.batch_rows,
+        })
+    }
+
+    /// The schema of every batch.
+    pub fn schema(&self) -> SchemaRef {
+        self.batch.schema.clone()
+    }
+
+    /// Decodes many records. This is the fast way in, since it works a column at a time.
+    ///
+    /// The iterator yields each batch as it fills, and each bad record or row, in order. It does the
+    /// work as it is consumed. The rows left at its end wait for more, or for [`flush`](Self::flush).
+    pub fn decode<'a>(&'a mut self, frames: &'a Frames) -> impl Iterator<Item = Result<RecordBatch, Reject>> + 'a {
+        let mut run = Run::new(self, frames);
+        std::iter::from_fn(move || run.next(self, frames))
+    }
+
+    /// Decodes one record. After an error nothing of it has been added, even if it had good rows.
+    ///
+    /// It never ends a batch: call [`flush`](Self::flush) before the limit on a batch's memory.
+    pub fn push(&mut self, record: &[u8]) -> Result<(), Error> {
+        if record.len() > wire::LARGEST_RECORD {
+            return Err(Error::new(ErrorKind::Limit, "a record of 2 GiB or more is past protobuf's own limit"));
+        }
+        if self.path.is_some() || self.batch.tells_origin() {
+            return self.push_framed(record);
+        }
+        let rows = Rows { spans: &[Span::new(0, record.len())], pieces: &[], origin: None };
+        match self.batch.append(Input { data: record, shared: None }, rows) {
+            Ok(bad) => bad.into_iter().next().map_or(Ok(()), |(_, error)| Err(error)),
+            Err(Full) => Err(self.no_room()),
+        }
+    }
+
+    fn push_framed(&mut self, record: &[u8]) -> Result<(), Error> {
+        let frames = Frames::from_ranges(record.to_vec().into(), std::iter::once(0..record.len()))?;
+        let (rows, spent, counts) = (self.batch.rows, self.batch.spent, self.batch.counts);
+        let Some(event) = Run::new(self, &frames).advance(self, &frames, usize::MAX, usize::MAX) else { return Ok(()) };
+        self.batch.truncate(rows);
+        (self.batch.spent, self.batch.counts) = (spent, counts);
+        Err(match event {
+            Event::Full => self.no_room(),
+            Event::Rejected(reject) => self.place_in_record(&reject),
+        })
+    }
+
+    /// A bad row's error, with its offset and path from the record's root.
+    fn place_in_record(&self, reject: &Reject) -> Error {
+        let (error, level) = (reject.error().clone(), self.path.as_ref().and_then(|path| path.levels.last()));
+        match (reject.row(), level) {
+            (Some(row), Some(level)) => {
+                let start = self.found.rows[row as usize].start();
+                error.at(start + reject.at()).within(&level.place.of(&level.field).path)
+            }
+            _ => error,
+        }
+    }
+
+    fn no_room(&self) -> Error {
+        match self.batch.rows {
+            0 => self.batch.too_large(),
+            _ => Error::new(
+                ErrorKind::Limit,
+                "the batch has reached the limit on its memory; flush it, and push the record again",
+            ),
+        }
+    }
+
+    /// Takes the rows so far, if there are any.
+    pub fn flush(&mut self) -> Option<RecordBatch> {
+        (self.batch.rows > 0).then(|| self.batch.finish())
+    }
+
+    /// What the good rows so far, flushed or not, have left out.
+    pub fn counts(&self) -> Counts {
+        self.batch.counts
+    }
+}
+
+impl fmt::Debug for Decoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Decoder")
+            .field("schema", &self.batch.schema)
+            .field("rows", &self.batch.rows)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a decoder has met that its columns don't show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    unknown_fields: u64,
+    unknown_bytes: u64,
+    bytes: u64,
+    truncated_nanos: u64,
+}
+
+impl Counts {
+    fn add_unknown<'a>(&mut self, fields: impl Iterator<Item = &'a Span>) {
+        for field in fields {
+            self.unknown_fields += 1;
+            self.unknown_bytes += field.len() as u64;
+        }
+    }
+
+    /// Fields that the schema lacks, and unlisted values of closed enums. Those inside fields that
+    /// are skipped, or held as bytes, are not seen.
+    pub fn unknown_fields(&self) -> u64 {
+        self.unknown_fields
+    }
+
+    /// The bytes of the unknown fields.
+    pub fn unknown_bytes(&self) -> u64 {
+        self.unknown_bytes
+    }
+
+    /// The other bytes of the rows.
+    pub fn known_bytes(&self) -> u64 {
+        self.bytes.saturating_sub(self.unknown_bytes)
+    }
+
+    /// Timestamps and durations that were finer than their column's unit.
+    pub fn truncated_nanos(&self) -> u64 {
+        self.truncated_nanos
+    }
+}

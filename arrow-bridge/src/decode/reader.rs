@@ -1,0 +1,86 @@
+//! A [`RecordBatchReader`] over a capture.
+
+use std::io::Read;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+use zeroparser::{CaptureError, CaptureReader, Frames, Reject};
+
+use super::run::Run;
+use super::{Counts, Decoder};
+
+/// The batches of a capture, in order. [`Decoder::read`] makes one.
+///
+/// A bad record is an [`ArrowError::ExternalError`] that holds its [`Reject`], and iteration can go
+/// on after it. Input that can't be read any further is one that holds a [`zeroparser::Error`]; the
+/// rows before it come first.
+pub struct Reader<R: Read> {
+    decoder: Decoder,
+    capture: CaptureReader<R>,
+    current: Option<(Frames, Run)>,
+    failure: Option<zeroparser::Error>,
+    on_reject: Option<Box<dyn FnMut(Reject) + Send>>,
+}
+
+impl Decoder {
+    /// Decodes a whole capture as it is read.
+    pub fn read<R: Read>(self, capture: CaptureReader<R>) -> Reader<R> {
+        Reader { decoder: self, capture, current: None, failure: None, on_reject: None }
+    }
+}
+
+impl<R: Read> Reader<R> {
+    /// Skips bad records, and hands each to `on_reject`.
+    #[must_use]
+    pub fn with_rejects(mut self, on_reject: impl FnMut(Reject) + Send + 'static) -> Self {
+        self.on_reject = Some(Box::new(on_reject));
+        self
+    }
+
+    /// What the rows so far have left out.
+    pub fn counts(&self) -> Counts {
+        self.decoder.counts()
+    }
+
+    /// `None` once the capture has ended or failed.
+    fn next_full_batch(&mut self) -> Option<Result<RecordBatch, Reject>> {
+        while self.failure.is_none() {
+            if let Some((frames, run)) = &mut self.current
+                && let Some(item) = run.next(&mut self.decoder, frames)
+            {
+                return Some(item);
+            }
+            self.current = None;
+            match self.capture.next()? {
+                Ok(frames) => {
+                    let run = Run::new(&mut self.decoder, &frames);
+                    self.current = Some((frames, run));
+                }
+                Err(CaptureError::Record(reject)) => return Some(Err(reject)),
+                Err(CaptureError::Input(error)) => self.failure = Some(error),
+            }
+        }
+        None
+    }
+}
+
+impl<R: Read> Iterator for Reader<R> {
+    type Item = Result<RecordBatch, ArrowError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while let Some(item) = self.next_full_batch() {
+            match (item, &mut self.on_reject) {
+                (Err(reject), Some(on_reject)) => on_reject(reject),
+                (item, _) => return Some(item.map_err(|reject| ArrowError::ExternalError(Box::new(reject)))),
+            }
+        }
+        let last = self.decoder.flush().map(Ok);
+        last.or_else(|| Some(Err(ArrowError::ExternalError(Box::new(self.failure.take()?)))))
+    }
+}
+
+impl<R: Read> RecordBatchReader for Reader<R> {
+    fn schema(&self) -> SchemaRef {
+        self.decoder.schema()
+    }
+}

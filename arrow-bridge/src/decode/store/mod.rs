@@ -1,0 +1,106 @@
+//! The buffers behind each family of columns.
+
+mod buffers;
+mod bytes;
+mod encoded;
+mod list;
+mod map;
+mod numbers;
+mod unchecked;
+mod views;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_buffer::NullBuffer;
+use zeroparser::internal::wire::Cpu;
+
+pub(crate) use buffers::{Zeros, pack_bits, remove_ranges};
+pub(crate) use bytes::{Bytes, Text, TextRule, repeat_texts};
+pub(crate) use encoded::Encoded;
+pub(crate) use list::List;
+pub(crate) use map::MapRules;
+pub(crate) use numbers::Numbers;
+pub(crate) use views::Views;
+
+use super::block::{Block, Chunk, Width};
+use super::table::Table;
+
+pub(crate) enum Store {
+    Numbers(Numbers),
+    Bytes(Bytes),
+    Views(Views),
+    /// A message spread into columns, which share its rows.
+    Struct(Box<Table>),
+    /// A message held whole, as bytes or JSON.
+    Encoded(Box<Encoded>),
+    /// A list or a map.
+    List(Box<List>),
+}
+
+impl Store {
+    pub fn width(&self) -> Width {
+        match self {
+            Self::Numbers(numbers) => Width::fixed(numbers.width()),
+            Self::Bytes(_) | Self::List(_) => Width::fixed(4),
+            Self::Views(_) => Width::fixed(16),
+            Self::Struct(table) => table.width(),
+            Self::Encoded(encoded) => encoded.width(),
+        }
+    }
+
+    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
+        match self {
+            Self::Numbers(numbers) => numbers.append(cpu, chunk),
+            Self::Bytes(bytes) => bytes.append(cpu, chunk, block),
+            Self::Views(views) => views.append(cpu, chunk, block),
+            Self::Struct(table) => table.append(cpu, chunk, block),
+            Self::Encoded(encoded) => encoded.append(chunk, block),
+            Self::List(list) => list.append(cpu, chunk, block),
+        }
+    }
+
+    pub fn remove(&mut self, ranges: &[Range<usize>]) {
+        match self {
+            Self::Numbers(numbers) => numbers.remove(ranges),
+            Self::Bytes(bytes) => bytes.remove(ranges),
+            Self::Views(views) => views.remove(ranges),
+            Self::Struct(table) => table.remove(ranges),
+            Self::Encoded(encoded) => encoded.remove(ranges),
+            Self::List(list) => list.remove(ranges),
+        }
+    }
+
+    pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
+        match self {
+            Self::Numbers(numbers) => numbers.finish(rows, nulls, zeros),
+            Self::Bytes(bytes) => bytes.finish(rows, nulls, zeros),
+            Self::Views(views) => views.finish(rows, nulls, zeros),
+            Self::Struct(table) => Arc::new(table.finish(rows, nulls, zeros)),
+            Self::Encoded(encoded) => encoded.finish(rows, nulls, zeros),
+            Self::List(list) => list.finish(rows, nulls, zeros),
+        }
+    }
+
+    /// The bits of a number, not sign-extended. Zero for any other store.
+    #[inline]
+    pub fn bits(&self, row: usize) -> u64 {
+        if let Self::Numbers(numbers) = self { numbers.bits(row) } else { 0 }
+    }
+
+    /// The bytes of a string. Empty for any other store.
+    #[inline]
+    pub fn bytes(&self, row: usize) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) => bytes.get(row),
+            Self::Views(views) => views.get(row),
+            _ => &[],
+        }
+    }
+
+    /// The store of a struct's column.
+    pub fn child(&self, index: usize) -> Option<&Self> {
+        if let Self::Struct(table) = self { table.columns.get(index).map(|column| &column.store) } else { None }
+    }
+}

@@ -1,0 +1,139 @@
+//! Columns of numbers, bools and enum values.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, UInt32Type, UInt64Type};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
+use arrow_buffer::{Buffer, NullBuffer};
+use arrow_schema::DataType;
+use zeroparser::Kind;
+use zeroparser::internal::wire::{self, Cpu};
+
+use super::buffers::{Zeros, pack_bits, remove_ranges, take_values};
+use crate::decode::block::Chunk;
+
+pub(crate) struct Numbers {
+    pub kind: Kind,
+    values: Values,
+}
+
+/// Bit patterns. Only the width matters until the array is made.
+enum Values {
+    Bools(Vec<u8>),
+    Narrow(Vec<u32>),
+    Wide(Vec<u64>),
+}
+
+impl Numbers {
+    pub fn new(kind: Kind) -> Self {
+        let values = match Self::data_type(kind).primitive_width() {
+            Some(4) => Values::Narrow(Vec::new()),
+            Some(_) => Values::Wide(Vec::new()),
+            None => Values::Bools(Vec::new()),
+        };
+        Self { kind, values }
+    }
+
+    /// The type of the same width and sign.
+    pub fn data_type(kind: Kind) -> DataType {
+        match kind {
+            Kind::Bool => DataType::Boolean,
+            Kind::Float => DataType::Float32,
+            Kind::Double => DataType::Float64,
+            Kind::Uint32 | Kind::Fixed32 => DataType::UInt32,
+            Kind::Uint64 | Kind::Fixed64 => DataType::UInt64,
+            Kind::Int64 | Kind::Sint64 | Kind::Sfixed64 => DataType::Int64,
+            _ => DataType::Int32,
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        match self.values {
+            Values::Bools(_) => 1,
+            Values::Narrow(_) => 4,
+            Values::Wide(_) => 8,
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        match &self.values {
+            Values::Bools(values) => values.len(),
+            Values::Narrow(values) => values.len(),
+            Values::Wide(values) => values.len(),
+        }
+    }
+
+    #[inline]
+    pub fn bits(&self, row: usize) -> u64 {
+        match &self.values {
+            Values::Bools(values) => values.get(row).map_or(0, |&value| value.into()),
+            Values::Narrow(values) => values.get(row).map_or(0, |&value| value.into()),
+            Values::Wide(values) => values.get(row).map_or(0, |&value| value),
+        }
+    }
+
+    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk) {
+        match &mut self.values {
+            Values::Bools(values) => values.resize(chunk.first, 0),
+            Values::Narrow(values) => values.resize(chunk.first, 0),
+            Values::Wide(values) => values.resize(chunk.first, 0),
+        }
+        cpu.enter(
+            #[inline(always)]
+            || self.extend(chunk.cells),
+        );
+    }
+
+    /// Appends values as the wire has them.
+    #[inline(always)]
+    pub fn extend(&mut self, cells: &[u64]) {
+        let bits = cells.iter().copied();
+        match (&mut self.values, self.kind) {
+            (Values::Bools(values), _) => values.extend(bits.map(|bits| u8::from(bits != 0))),
+            (Values::Narrow(values), Kind::Sint32) => values.extend(bits.map(|bits| wire::unzigzag32(bits) as u32)),
+            (Values::Narrow(values), _) => values.extend(bits.map(|bits| bits as u32)),
+            (Values::Wide(values), Kind::Sint64) => values.extend(bits.map(|bits| wire::unzigzag64(bits) as u64)),
+            (Values::Wide(values), _) => values.extend_from_slice(cells),
+        }
+    }
+
+    /// Appends a packed run of fixed-width values. Returns false if it ends inside one.
+    #[inline(always)]
+    pub fn extend_fixed(&mut self, run: &[u8]) -> bool {
+        match &mut self.values {
+            Values::Narrow(values) => values.extend(run.as_chunks().0.iter().map(|&value| u32::from_le_bytes(value))),
+            Values::Wide(values) => values.extend(run.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value))),
+            Values::Bools(_) => return false,
+        }
+        run.len() & (self.width() - 1) == 0
+    }
+
+    pub fn remove(&mut self, ranges: &[Range<usize>]) {
+        match &mut self.values {
+            Values::Bools(values) => remove_ranges(values, ranges),
+            Values::Narrow(values) => remove_ranges(values, ranges),
+            Values::Wide(values) => remove_ranges(values, ranges),
+        }
+    }
+
+    pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
+        fn array<T: ArrowPrimitiveType>(values: Buffer, nulls: Option<NullBuffer>) -> ArrayRef {
+            Arc::new(PrimitiveArray::<T>::new(values.into(), nulls))
+        }
+        let values = match &mut self.values {
+            Values::Bools(values) => return Arc::new(BooleanArray::new(pack_bits(values, rows, zeros), nulls)),
+            Values::Narrow(values) => take_values(values, rows, zeros).into_inner(),
+            Values::Wide(values) => take_values(values, rows, zeros).into_inner(),
+        };
+        match Self::data_type(self.kind) {
+            DataType::Float32 => array::<Float32Type>(values, nulls),
+            DataType::Float64 => array::<Float64Type>(values, nulls),
+            DataType::UInt32 => array::<UInt32Type>(values, nulls),
+            DataType::UInt64 => array::<UInt64Type>(values, nulls),
+            DataType::Int64 => array::<Int64Type>(values, nulls),
+            _ => array::<Int32Type>(values, nulls),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A message type at one place in the schema, spread into columns.
+//!
+//! A table decodes a chunk of its messages in two steps. First it sorts their fields into lanes,
+//! one for each column, knowing only wire types: by [`sweep`] where that pays, and by [`scan`] for
+//! whatever is left. Then each column takes its lane in one loop. A nested message is only a span
+//! in its lane, so its own table gets a whole chunk of them in turn.
+
+mod lane;
+mod routes;
+mod scan;
+mod step;
+mod sweep;
+mod unknown;
+
+use std::ops::Range;
+
+use arrow_array::StructArray;
+use arrow_buffer::NullBuffer;
+use arrow_schema::Fields;
+use zeroparser::MessageType;
+use zeroparser::internal::Span;
+use zeroparser::internal::wire::Cpu;
+
+pub(crate) use routes::Feed;
+pub(crate) use unknown::refusal;
+
+use super::block::{Block, CHUNK, Chunk, Width};
+use super::column::Column;
+use super::store::Zeros;
+use crate::Unknown;
+use lane::Lanes;
+use routes::Routes;
+use sweep::Sweep;
+
+pub(crate) struct Table {
+    message: MessageType,
+    /// The path of the field that holds this message, from the row.
+    path: String,
+    /// Levels of nesting allowed inside this message.
+    levels: usize,
+    unknown: Unknown,
+    fields: Fields,
+    feeds: Vec<Feed>,
+    pub columns: Vec<Column>,
+    /// Built when the first message arrives.
+    reader: Option<Box<Reader>>,
+}
+
+struct Reader {
+    routes: Routes,
+    lanes: Lanes,
+    sweep: Sweep,
+    /// Where each message of the chunk has been read up to.
+    cursors: [u32; CHUNK],
+}
+
+/// A column of a table, with its Arrow field and what fills it.
+pub(crate) struct Member {
+    pub field: arrow_schema::Field,
+    pub feed: Feed,
+    pub column: Column,
+}
+
+impl Table {
+    /// Fields of `message` that feed no member are skipped by length.
+    pub fn new(message: &MessageType, path: &str, levels: usize, unknown: Unknown, members: Vec<Member>) -> Self {
+        let (fields, (feeds, columns)): (Vec<_>, _) =
+            members.into_iter().map(|member| (member.field, (member.feed, member.column))).unzip();
+        let (message, path, fields) = (message.clone(), path.to_owned(), fields.into());
+        Self { message, path, levels, unknown, fields, feeds, columns, reader: None }
+    }
+
+    pub fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    pub fn width(&self) -> Width {
+        self.columns.iter().fold(Width::default(), |width, column| width.and(column.width()))
+    }
+
+    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
+        let Reader { routes, lanes, sweep, cursors } = &mut **self.reader.get_or_insert_with(|| {
+            let routes = Routes::new(&self.message, &self.path, self.levels, &self.feeds);
+            let lanes = Lanes::new(routes.lane_count());
+            Box::new(Reader { routes, lanes, sweep: Sweep::default(), cursors: [0; CHUNK] })
+        });
+        let (rows, unknown) = (chunk.cells.len(), block.notes.unknown.len());
+        let cursors = &mut cursors[..rows];
+        for (cursor, &span) in cursors.iter_mut().zip(chunk.cells) {
+            *cursor = Span(span).start() as u32;
+        }
+        let is_swept = block.may_sweep && sweep.run(cpu, routes, lanes, block.data, chunk.cells, cursors);
+        let is_finished = is_swept && sweep.review(chunk.cells, cursors) && chunk.pieces.is_empty();
+        if !is_finished {
+            scan::finish_chunk(cpu, routes, lanes, chunk, cursors, block);
+        }
+        for (index, lane) in lanes.touched() {
+            if is_swept && !is_finished {
+                // Position in the buffer is the order of rows, and of fields within each.
+                lane.runs.sort();
+            }
+            if let Some(column) = self.columns.get_mut(index) {
+                column.append(cpu, lane.chunk(chunk.first, rows), block);
+            }
+            lane.clear(rows);
+        }
+        if block.notes.unknown.len() > unknown {
+            self.settle_unknown(unknown, block);
+        }
+    }
+
+    pub fn remove(&mut self, ranges: &[Range<usize>]) {
+        if self.reader.is_some() {
+            self.columns.iter_mut().for_each(|column| column.remove(ranges));
+        }
+    }
+
+    /// Drops every row from `rows` on.
+    pub fn truncate(&mut self, rows: usize) {
+        self.remove(std::slice::from_ref(&(rows..usize::MAX)));
+    }
+
+    pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> StructArray {
+        let arrays = self.columns.iter_mut().map(|column| column.finish(rows, zeros)).collect();
+        StructArray::try_new_with_length(self.fields.clone(), arrays, nulls, rows).expect("columns match their fields")
+    }
+}

@@ -1,0 +1,124 @@
+//! The fast path: one field at a time, across all messages of a chunk.
+//!
+//! Writers put fields in the same order in every message. A sweep learns that order from a sample.
+//! Then each step asks every message whether its next field is that step's, and takes it if so. No
+//! message waits for another and no branch depends on the data. A message that strays stops
+//! advancing, and the scan finishes it, so a wrong guess costs time and nothing else.
+
+use std::collections::{HashMap, HashSet};
+
+use zeroparser::internal::Span;
+use zeroparser::internal::wire::{Cpu, RawFields};
+
+use super::lane::Lanes;
+use super::routes::Routes;
+use super::step::Step;
+
+/// Below this many rows, starting a step costs more than it saves.
+const FEWEST_ROWS: usize = 8;
+/// A sample ends at this many messages, or with the message that reaches this many fields.
+const SAMPLE_ROWS: usize = 64;
+const SAMPLE_FIELDS: usize = 4096;
+/// The scan takes about as long for one field as a sweep does to ask this many messages for one.
+const ASKS_PER_FIELD: usize = 4;
+/// The most chunks between two attempts to learn.
+const LONGEST_PAUSE: u32 = 1024;
+
+#[derive(Default)]
+pub(super) struct Sweep {
+    steps: Vec<Step>,
+    /// Chunks that must go unswept, or be swept badly, before the order is learned again.
+    patience: u32,
+    pause: u32,
+}
+
+impl Sweep {
+    /// Advances `cursors` through the messages at `spans`. Returns false if it did nothing.
+    pub fn run(
+        &mut self,
+        cpu: impl Cpu,
+        routes: &Routes,
+        lanes: &mut Lanes,
+        data: &[u8],
+        spans: &[u64],
+        cursors: &mut [u32],
+    ) -> bool {
+        if spans.len() < FEWEST_ROWS {
+            return false;
+        }
+        if self.patience == 0 {
+            self.steps = learn(routes, data, spans);
+            self.pause = (self.pause * 4).clamp(4, LONGEST_PAUSE);
+            self.patience = self.pause;
+        }
+        self.patience -= u32::from(self.steps.is_empty());
+        for step in &self.steps {
+            match step.tag {
+                ..0x80 => step.run::<1>(cpu, lanes, data, spans, cursors),
+                _ => step.run::<2>(cpu, lanes, data, spans, cursors),
+            }
+        }
+        !self.steps.is_empty()
+    }
+
+    /// Notes how the last run went. Returns true if it finished every message.
+    pub fn review(&mut self, spans: &[u64], cursors: &[u32]) -> bool {
+        let unfinished = spans.iter().zip(cursors).filter(|&(&span, &cursor)| span as u32 != cursor).count();
+        self.patience -= u32::from(unfinished > spans.len() / 8);
+        unfinished == 0
+    }
+}
+
+/// The steps that suit a sample of the messages at `spans`: none, if the scan would be faster.
+#[inline(never)]
+fn learn(routes: &Routes, data: &[u8], spans: &[u64]) -> Vec<Step> {
+    let (mut tags, mut sample) = (Vec::new(), Vec::new());
+    for &span in spans.iter().step_by(spans.len().div_ceil(SAMPLE_ROWS)) {
+        let start = tags.len();
+        tags.extend(RawFields::new(data, Span(span), 0).flatten().take(SAMPLE_FIELDS).map(|field| field.tag));
+        sample.push(start..tags.len());
+        if tags.len() >= SAMPLE_FIELDS {
+            break;
+        }
+    }
+    let mut by_number = tags.clone();
+    by_number.sort_unstable();
+    by_number.dedup();
+    if by_number.len() * sample.len() > tags.len() * ASKS_PER_FIELD {
+        return Vec::new();
+    }
+    let messages = || sample.iter().map(|range| &tags[range.clone()]);
+    let order = if messages().all(<[u32]>::is_sorted) { by_number } else { order_seen(messages()) };
+    // A list that is both packed and unpacked gets one step, which keeps its runs in the order of rows.
+    let mut numbers = HashSet::new();
+    let steps = order.into_iter().filter_map(|tag| Step::new(routes, tag));
+    let steps: Vec<_> = steps.filter(|step| numbers.insert(step.tag >> 3)).collect();
+    let places: HashMap<_, _> = steps.iter().enumerate().map(|(place, step)| (step.tag, place)).collect();
+    let swept = |message: &[u32]| {
+        let mut next = 0;
+        let mut follows = |tag| {
+            places
+                .get(tag)
+                .filter(|&&place| place >= next)
+                .map(|&place| next = place + usize::from(!steps[place].is_repeated))
+        };
+        message.iter().map_while(&mut follows).count()
+    };
+    let pays = messages().map(swept).sum::<usize>() * ASKS_PER_FIELD >= steps.len() * sample.len();
+    if pays { steps } else { Vec::new() }
+}
+
+/// The tags of `messages`, each placed after the one that it first followed.
+fn order_seen<'a>(messages: impl Iterator<Item = &'a [u32]>) -> Vec<u32> {
+    let mut order = Vec::new();
+    for message in messages {
+        let mut next = 0;
+        for tag in message {
+            next = 1 + order.iter().position(|seen| seen == tag).unwrap_or_else(|| {
+                order.insert(next, *tag);
+                next
+            });
+        }
+    }
+    order
+}
