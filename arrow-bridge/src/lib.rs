@@ -1,21 +1,17 @@
 //! Protobuf wire bytes straight to Apache Arrow columns, and back.
 
+mod decode;
 mod encode;
 mod names;
 mod options;
-
-pub use encode::{BadRow, Encoder, EncoderBuilder, MatchBy};
-mod decode;
-mod names;
-mod options;
-
-pub use decode::{Counts, Decoder, DecoderBuilder, Reader};
-pub use options::{
-    Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
-};
-pub use {arrow_array, arrow_schema, zeroparser};
 mod proto_text;
 mod unity;
 
+pub use decode::{Counts, Decoder, DecoderBuilder, Reader};
+pub use encode::{BadRow, Encoder, EncoderBuilder, MatchBy};
+pub use options::{
+    Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
+};
 pub use proto_text::schema_to_proto;
 pub use unity::UnityTable;
+pub use {arrow_array, arrow_schema, zeroparser};
