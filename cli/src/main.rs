@@ -3,6 +3,7 @@
 mod advice;
 mod captures;
 mod commands;
+mod drift;
 mod exit;
 mod flags;
 mod inputs;

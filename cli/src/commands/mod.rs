@@ -3,7 +3,9 @@
 mod compact;
 mod completions;
 mod convert;
+mod print;
 mod schema;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -13,6 +15,8 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum Command {
     Convert(Box<convert::Convert>),
+    Print(Box<print::Print>),
+    Validate(Box<validate::Validate>),
     Schema(Box<schema::Describe>),
     Compact(compact::Compact),
     Completions(completions::Completions),
@@ -22,6 +26,8 @@ impl Command {
     pub fn run(self, is_quiet: bool) -> Result<ExitCode> {
         match self {
             Self::Convert(command) => command.run(is_quiet)?,
+            Self::Print(command) => command.run(is_quiet)?,
+            Self::Validate(command) => return command.run(is_quiet),
             Self::Schema(command) => command.run()?,
             Self::Compact(command) => command.run(is_quiet)?,
             Self::Completions(command) => command.run()?,
