@@ -1,0 +1,36 @@
+//! The decoder against the documented mapping. Expected values are Google's, from the corpus, or
+//! worked out from the wire format.
+
+mod cases;
+mod combinations;
+#[path = "../../../zeroparser/tests/corpus/fields.rs"]
+mod fields;
+mod inputs;
+mod limits;
+mod options;
+mod rows;
+mod table;
+
+use zeroparser::{MessageType, Schema};
+use zeroparser_arrow::DecoderBuilder;
+use zeroparser_corpus::SchemaFiles;
+
+fn message_type(files: SchemaFiles) -> MessageType {
+    Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap()
+}
+
+fn builder(files: SchemaFiles) -> DecoderBuilder {
+    DecoderBuilder::new(&message_type(files))
+}
+
+/// A builder for the message `M` of some proto3 definitions.
+fn builder_of(definitions: &str) -> DecoderBuilder {
+    let schema = Schema::from_sources([("test.proto", format!("syntax = 'proto3'; {definitions}"))]).unwrap();
+    DecoderBuilder::new(&schema.message("M").unwrap())
+}
+
+/// The words in which a builder is refused.
+#[track_caller]
+fn refusal(builder: DecoderBuilder) -> String {
+    builder.build().map(|decoder| decoder.schema()).unwrap_err().to_string()
+}
