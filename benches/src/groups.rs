@@ -1,0 +1,132 @@
+//! The questions that the benchmark asks, and their targets.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use zeroparser::Parser;
+use zeroparser_arrow::{DecoderBuilder, Enums, Strings};
+
+use crate::race::{Contender, Race};
+use crate::workload::Workload;
+use crate::{growth, ours};
+
+pub(crate) const OURS: &str = "zeroparser";
+pub(crate) const PTARS: &str = "ptars-core";
+pub(crate) const PROST: &str = "prost";
+pub(crate) const DATABRICKS: &str = "Databricks";
+pub(crate) const MEMCPY: &str = "memcpy";
+
+/// One table of results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Group {
+    /// Wire to Arrow, with enums as numbers
+    Arrow,
+    /// Borrowed message, every field read
+    Borrowed,
+    /// Wire to Arrow, with each message's fields shuffled
+    Shuffled,
+    /// Arrow to wire
+    Encode,
+    /// The cost of enum names
+    Names,
+    /// The cost of 1% bad records
+    Bad,
+    /// The gain from selecting 3 of 100 fields
+    Select,
+    /// The gain from string views
+    View,
+    /// The cost of 100,000 pieces in one record instead of ten: 1x is linear time, 10x quadratic
+    Linear,
+}
+
+/// What a user may change about zeroparser's side.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// Rows in a batch, if not the library's default.
+    pub batch_rows: Option<usize>,
+}
+
+impl Settings {
+    fn builder(self, workload: &Workload) -> DecoderBuilder {
+        let builder = DecoderBuilder::new(&workload.message).with_enums(Enums::Number);
+        match self.batch_rows {
+            Some(rows) => builder.with_batch_rows(rows),
+            None => builder,
+        }
+    }
+}
+
+impl Group {
+    /// Its word on the command line.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub(crate) fn title(self) -> String {
+        self.to_possible_value().and_then(|value| Some(value.get_help()?.to_string())).unwrap_or_default()
+    }
+
+    /// The goal for a contender's time over the first one's.
+    pub(crate) fn target(self, contender: &str) -> Option<&'static str> {
+        Some(match (self, contender) {
+            (Self::Arrow, PTARS) => "≥ 3x, mean 5x",
+            (Self::Arrow, PROST) => "≥ 2x, mean 4x",
+            (Self::Borrowed, DATABRICKS) | (Self::Encode, PTARS) => "≥ 2x, mean 3x",
+            (Self::Shuffled, PTARS) => "≥ 2x",
+            (Self::Names | Self::Bad, _) => "≤ 1.2x",
+            (Self::Select, _) => "≥ 1.5x",
+            _ => return None,
+        })
+    }
+
+    /// This group's race on `workload`, if it has one.
+    pub fn race(self, workload: &Workload, settings: Settings) -> Result<Option<Race>> {
+        let workload = &if self == Self::Shuffled { workload.shuffled()? } else { workload.clone() };
+        let expected = match self {
+            Self::Borrowed => ours::checksum(&mut Parser::new(&workload.message), workload)?,
+            _ => workload.count(),
+        };
+        let builder = || settings.builder(workload);
+        let decode = |name, builder| Contender::new(name, expected, [ours::decode(workload, builder)]);
+        // A capture's message may have any name, so only a generated workload is passed over by name.
+        let suits = |name| workload.source.is_none() || workload.name == name;
+        let mut contenders = match self {
+            Self::Arrow | Self::Shuffled => vec![decode(OURS, builder())],
+            Self::Borrowed => vec![Contender::new(OURS, expected, [ours::read(workload)])],
+            Self::Encode => vec![Contender::new(OURS, expected, [ours::encode(workload, builder())])],
+            Self::Names if suits("order") => {
+                vec![decode("numbers", builder()), decode("names", builder().with_enums(Enums::Name))]
+            }
+            Self::Bad if workload.count() >= 100 => {
+                let (damaged, good) = workload.damaged()?;
+                vec![decode("all good", builder()), Contender::new("1% bad", good, [ours::decode(&damaged, builder())])]
+            }
+            Self::Select if workload.source.is_some() && suits("wide") => {
+                vec![decode("3 fields", builder().with_select(["f1", "f50", "f100"])), decode("all fields", builder())]
+            }
+            Self::View if suits("log") => {
+                vec![decode("views", builder().with_strings(Strings::View)), decode("copies", builder())]
+            }
+            _ => return Ok(None),
+        };
+        #[cfg(feature = "peers")]
+        contenders.extend(crate::peers::contenders(self, workload, expected));
+        if self == Self::Arrow {
+            contenders.push(Contender::new(MEMCPY, expected, [ours::copy(workload)]));
+        }
+        Ok(Some(Race { label: workload.name.clone(), bytes: workload.bytes().len(), contenders }))
+    }
+
+    /// The races of [`Group::Linear`] on one of the [`GROWTH_SHAPES`](crate::GROWTH_SHAPES).
+    pub fn linear_races(shape: &str, settings: Settings) -> Result<[Race; 2]> {
+        let (mut arrow, mut borrowed, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for (name, records) in [("ten records", 10), ("one record", 1)] {
+            let workload = &growth::workload(shape, records)?;
+            let checksum = ours::checksum(&mut Parser::new(&workload.message), workload)?;
+            arrow.push(Contender::new(name, workload.count(), [ours::decode(workload, settings.builder(workload))]));
+            borrowed.push(Contender::new(name, checksum, [ours::read(workload)]));
+            bytes = workload.bytes().len();
+        }
+        let race = |(api, contenders)| Race { label: format!("{shape}, {api}"), bytes, contenders };
+        Ok([("Arrow", arrow), ("borrowed", borrowed)].map(race))
+    }
+}

@@ -1,0 +1,102 @@
+//! zeroparser's passes over a workload, through its public API and with every check on.
+
+use std::hint::black_box;
+
+use anyhow::{Result, ensure};
+use arrow_array::Array;
+use zeroparser::{Message, Parser, Value};
+use zeroparser_arrow::{DecoderBuilder, EncoderBuilder};
+
+use crate::race::Setup;
+use crate::workload::Workload;
+
+/// Decodes to Arrow and counts the rows. A batch is dropped once it is counted, as a streaming reader's is.
+pub(crate) fn decode(workload: &Workload, builder: DecoderBuilder) -> Setup {
+    let frames = workload.frames.clone();
+    Box::new(move || {
+        let mut decoder = builder.build()?;
+        Ok(Box::new(move || {
+            let rows: usize = decoder.decode(&frames).flatten().map(|batch| black_box(batch).num_rows()).sum();
+            Ok((rows + decoder.flush().map_or(0, |batch| black_box(batch).num_rows())) as u64)
+        }))
+    })
+}
+
+/// Encodes the batches that `builder` decodes, and counts the records written.
+pub(crate) fn encode(workload: &Workload, builder: DecoderBuilder) -> Setup {
+    let workload = workload.clone();
+    Box::new(move || {
+        let mut decoder = builder.build()?;
+        let mut batches = decoder.decode(&workload.frames).collect::<Result<Vec<_>, _>>()?;
+        batches.extend(decoder.flush());
+        let mut encoder = EncoderBuilder::new(&workload.message).build(&decoder.schema())?;
+        Ok(Box::new(move || {
+            batches.iter().try_fold(0, |count, batch| {
+                let (records, bad_rows) = encoder.encode(batch)?;
+                ensure!(bad_rows.is_empty(), "{}", bad_rows[0]);
+                Ok(count + black_box(records).len() as u64)
+            })
+        }))
+    })
+}
+
+/// Copies the records: the ceiling for anything that reads and writes each byte.
+pub(crate) fn copy(workload: &Workload) -> Setup {
+    let workload = workload.clone();
+    Box::new(move || {
+        let mut copy = workload.bytes().to_vec();
+        Ok(Box::new(move || {
+            black_box(&mut copy).copy_from_slice(workload.bytes());
+            Ok(workload.count())
+        }))
+    })
+}
+
+/// Parses borrowed messages, and returns their [`checksum`].
+pub(crate) fn read(workload: &Workload) -> Setup {
+    let workload = workload.clone();
+    Box::new(move || {
+        let mut parser = Parser::new(&workload.message);
+        Ok(Box::new(move || checksum(&mut parser, &workload)))
+    })
+}
+
+/// The sum of every number, and of the length of every string, at every level of every record.
+pub(crate) fn checksum(parser: &mut Parser, workload: &Workload) -> Result<u64> {
+    workload.iter().try_fold(0u64, |sum, record| Ok(sum.wrapping_add(sum_message(parser.parse(record)?))))
+}
+
+fn sum_message(message: Message<'_, '_>) -> u64 {
+    message.fields().map(|(_, value)| sum_value(value)).fold(0, u64::wrapping_add)
+}
+
+#[inline]
+fn sum_value(value: Value<'_, '_>) -> u64 {
+    match value {
+        Value::Bool(value) => value.into(),
+        Value::I32(value) | Value::Enum(value) => value as u64,
+        Value::I64(value) => value as u64,
+        Value::U32(value) => value.into(),
+        Value::U64(value) => value,
+        Value::F32(value) => value.to_bits().into(),
+        Value::F64(value) => value.to_bits(),
+        Value::String(value) => value.len() as u64,
+        // Databricks' parser checks proto2 strings too, so this side must do the same work.
+        Value::UncheckedString(value) => simdutf8::basic::from_utf8(value).map_or(0, |text| text.len() as u64),
+        Value::Bytes(value) => value.len() as u64,
+        _ => sum_container(value),
+    }
+}
+
+/// Kept apart from [`sum_value`] so that the recursion doesn't stop that from being inlined.
+#[inline(never)]
+fn sum_container(value: Value<'_, '_>) -> u64 {
+    match value {
+        Value::Message(message) => sum_message(message),
+        Value::List(list) => list.iter().map(sum_value).fold(0, u64::wrapping_add),
+        Value::Map(map) => {
+            map.iter().map(|(key, value)| sum_value(key).wrapping_add(sum_value(value))).fold(0, u64::wrapping_add)
+        }
+        _ => 0,
+    }
+}
