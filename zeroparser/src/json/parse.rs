@@ -199,15 +199,12 @@ impl Writer<'_> {
             let levels = descend(levels).map_err(|error| error.at(key.offset))?;
             let start = self.out.len();
             let body = self.open(field.number);
-            let unquoted = match key.text {
-                r#""true""# | r#""false""# if entry[0].kind == Kind::Bool => {
-                    Json { text: key.text.trim_matches('"'), ..key }
-                }
-                _ => key,
-            };
+            let name = key.string()?;
+            let is_bool = entry[0].kind == Kind::Bool && matches!(&*name, "true" | "false");
+            let unquoted = if is_bool { Json { text: &name, offset: key.offset } } else { key };
             self.tagged(&entry[0], unquoted, levels)?;
             if !keys.insert(self.out[body..].to_vec()) {
-                return Err(key.error(format!("the map has the key {} twice", text::excerpt(&key.string()?))));
+                return Err(key.error(format!("the map has the key {} twice", text::excerpt(&name))));
             }
             if self.tagged(&entry[1], value, levels)? == Outcome::Skipped {
                 self.out.truncate(start);

@@ -50,6 +50,7 @@ const ACCEPTED: &[(&str, &str)] = &[
     (r#"{"i32":0,"text":"","i32s":[],"part":null,"counts":null}"#, ""),
     (r#"{"oneInt":null,"oneText":"\ud83d\ude00"}"#, "4204f09f9880"),
     (r#"{"real":"1.5","precise":"-1e-3","color":"CRIMSON"}"#, "5001c5010000c03fc901fca9f1d24d6250bf"),
+    (r#"{"byFlag":{"tr\u0075e":{}}}"#, "8a020408011200"),
     (r#"{"blob":"-_8"}"#, "d20102fbff"),
     (r#"{"at":"1970-01-01T05:30:00.1+05:30"}"#, "62051080c2d72f"),
     (r#"{"anything":{"\u0069\u00332":1,"@type":"t/edge.Open"}}"#, "da02110a0b742f656467652e4f70656e12020801"),
