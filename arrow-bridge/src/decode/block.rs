@@ -48,7 +48,9 @@ impl Notes {
     /// One error for each bad row, counted from `first`: the earliest that keeps it from parsing,
     /// or else the earliest.
     pub fn take_bad_rows(&mut self, first: usize) -> Vec<(usize, Error)> {
-        self.faults.sort_by_key(|fault| (fault.row, !fault.is_in_the_wire(), fault.error.offset()));
+        // A message that is cut short is at fault where the next field starts, so the inner one goes first.
+        let place = |error: &Error| (error.offset(), std::cmp::Reverse(error.field_path().len()));
+        self.faults.sort_by_key(|fault| (fault.row, !fault.is_in_the_wire(), place(&fault.error)));
         self.faults.dedup_by_key(|fault| fault.row);
         self.faults.drain(..).map(|fault| (fault.row - first, fault.error)).collect()
     }

@@ -1,0 +1,103 @@
+//! Blocks, sweeps and processor-specific code give what the plain path gives for one record at a time.
+
+use arrow_array::{Array, RecordBatch, StructArray};
+use arrow_select::concat::concat_batches;
+use zeroparser::{ErrorKind, Frames, MessageType, Parser, Schema};
+use zeroparser_arrow::{DecoderBuilder, Defaults, Enums, InvalidUtf8, RecursiveAs, Strings, Unknown, Unsigned};
+use zeroparser_arrow::{EncoderBuilder, TimeUnit};
+use zeroparser_corpus::{Generator, SCHEMAS, SchemaFiles};
+
+/// Records in field order and mostly alike, which are swept, among irregular and damaged ones, which
+/// leave the sweep part of the way through.
+fn records(files: SchemaFiles, message: &MessageType, seed: u64) -> Vec<Vec<u8>> {
+    let (mut generator, mut random) =
+        (Generator::new(files.descriptor_set, files.message, seed), fastrand::Rng::with_seed(seed));
+    let mut decoder = DecoderBuilder::new(message).with_lossless().with_fast_paths(false).build().unwrap();
+    generator.records(4, 0.0).iter().for_each(|record| decoder.push(record).unwrap());
+    let batch = decoder.flush().unwrap();
+    let (ordered, _) = EncoderBuilder::new(message).build(&batch.schema()).unwrap().encode(&batch).unwrap();
+    let mut record = || {
+        let mut record = ordered.value(random.usize(..ordered.len())).to_vec();
+        match random.u8(..20) {
+            0 => record = generator.damaged_record(),
+            1 | 2 => record.extend(generator.record()),
+            3 | 4 if !record.is_empty() => {
+                let at = random.usize(..record.len());
+                record[at] ^= 1 << random.u8(..8);
+            }
+            _ => {}
+        }
+        record
+    };
+    (0..300).map(|_| record()).collect()
+}
+
+fn builders(message: &MessageType) -> [DecoderBuilder; 5] {
+    let plain = || DecoderBuilder::new(message);
+    let every_other = message.fields().step_by(2).filter(|field| !field.is_extension());
+    [
+        plain(),
+        plain().with_lossless().with_strings(Strings::View).with_recursion(1),
+        plain().with_select(every_other.map(|field| field.name().to_owned())).with_oneof_case(true),
+        plain().with_unknown(Unknown::Error).with_time_unit(TimeUnit::Nanosecond).with_recursive_as(RecursiveAs::Json),
+        (plain().with_invalid_utf8(InvalidUtf8::Replace).with_defaults(Defaults::Fill).with_flatten(true))
+            .with_unsigned(Unsigned::Widen)
+            .with_enums(Enums::Number)
+            .with_strings(Strings::Large),
+    ]
+}
+
+#[test]
+fn many_records_at_once_equal_one_at_a_time() {
+    for (files, seed) in SCHEMAS.into_iter().flat_map(|files| (0..3).map(move |seed| (files, seed))) {
+        let message = Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap();
+        let records = records(files, &message, seed);
+        let frames = Frames::from_records(&records);
+        for (setting, builder) in builders(&message).into_iter().enumerate() {
+            let place = format!("{}, seed {seed}, setting {setting}", files.message);
+            let mut plain = builder.clone().with_fast_paths(false).build().unwrap();
+            let verdict = |(index, record): (u64, &Vec<u8>)| Some((index, plain.push(record).err()?.to_string()));
+            let expected_rejects: Vec<_> = (0..).zip(&records).filter_map(verdict).collect();
+            let expected = plain.flush().unwrap_or_else(|| RecordBatch::new_empty(plain.schema()));
+
+            let (mut fast, mut batches, mut rejects) =
+                (builder.with_batch_rows(200).build().unwrap(), Vec::new(), Vec::new());
+            for item in fast.decode(&frames) {
+                match item {
+                    Ok(batch) => batches.push(batch),
+                    Err(reject) => rejects.push((reject.record(), reject.error().to_string())),
+                }
+            }
+            batches.extend(fast.flush());
+            for batch in &batches {
+                StructArray::from(batch.clone()).to_data().validate_full().unwrap();
+            }
+            assert_eq!(rejects, expected_rejects, "{place}");
+            assert!(concat_batches(&fast.schema(), &batches).unwrap() == expected, "{place}");
+            assert_eq!(fast.counts(), plain.counts(), "{place}");
+        }
+    }
+}
+
+#[test]
+fn the_decoder_and_both_parsers_find_the_same_fault() {
+    for files in SCHEMAS {
+        let message = Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap();
+        let mut decoder = DecoderBuilder::new(&message).build().unwrap();
+        let (mut fast, mut plain) = (Parser::new(&message), Parser::new(&message).with_fast_paths(false));
+        for record in Generator::new(files.descriptor_set, files.message, 7).records(500, 0.7) {
+            let expected = plain.check(&record).map_err(|error| error.to_string());
+            let pushed = decoder.push(&record).or_else(|error| match error.kind() {
+                ErrorKind::Unrepresentable => Ok(()),
+                _ => Err(error.to_string()),
+            });
+            assert_eq!(pushed, expected, "{record:02x?}");
+            let parsed = [&mut fast, &mut plain].map(|parser| match parser.parse(&record) {
+                Ok(message) => Ok(format!("{message:?}")),
+                Err(error) => Err(error.to_string()),
+            });
+            assert_eq!(parsed[0], parsed[1], "{record:02x?}");
+            assert_eq!(parsed[0].clone().map(drop), expected, "{record:02x?}");
+        }
+    }
+}
