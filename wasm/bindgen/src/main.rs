@@ -1,0 +1,23 @@
+//! Writes the JavaScript glue of a module: `zeroparser-bindgen MODULE FOLDER`.
+//!
+//! The `wasm-bindgen` program does the same, but must be installed at the exact version of the crate.
+
+use std::error::Error;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let [module, folder] = arguments.as_slice() else {
+        return Err("usage: zeroparser-bindgen MODULE FOLDER".into());
+    };
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(module)
+        .out_name("core")
+        .web(true)?
+        .typescript(true)
+        .omit_default_module_path(true)
+        .reset_state_function(true)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(folder)?;
+    Ok(())
+}

@@ -1,0 +1,80 @@
+// A pass over a capture, about a megabyte at a time, so that the module never holds the whole input or output.
+
+import type * as core from "../build/core.js";
+import { ZeroparserError } from "./error.js";
+import { call, checked, encode, view, watchInstance } from "./module.js";
+import type { BadRecord, Bytes, JsonOptions, ReadOptions, Report, ValidateOptions } from "./types.js";
+
+/** What the module reads from and writes to. The arrays that it passes are views of its memory. */
+export class Host {
+  readonly #input: Uint8Array;
+  position = 0;
+  chunks: Uint8Array<ArrayBuffer>[] = [];
+  bad: BadRecord[] = [];
+
+  constructor(bytes: Bytes) {
+    this.#input = view(bytes);
+  }
+
+  read(into: Uint8Array): number {
+    const part = this.#input.subarray(this.position, this.position + into.length);
+    into.set(part);
+    this.position += part.length;
+    return part.length;
+  }
+
+  write(bytes: Uint8Array): void {
+    this.chunks.push(bytes.slice());
+  }
+
+  reject(json: string): void {
+    this.bad.push(JSON.parse(json));
+  }
+}
+
+type Start = (host: Host, options: string) => core.Run;
+type Summary = Omit<Report, "errors">;
+
+/** Yields the output as it comes. The caller's code runs between calls into the module, never within one. */
+function* pass(
+  start: Start,
+  bytes: Bytes,
+  given: ReadOptions & Pick<JsonOptions, "onError">,
+  onBad: JsonOptions["rejects"],
+): Generator<Uint8Array<ArrayBuffer>, Summary> {
+  const { onProgress, ...options } = given;
+  const [host, encoded] = [new Host(bytes), encode(options)];
+  const run = call(() => start(host, encoded));
+  const isAlive = watchInstance();
+  const use = <T>(work: () => T): T => {
+    if (isAlive()) return call(work);
+    throw new ZeroparserError("memory", "another call ran WebAssembly out of memory");
+  };
+  try {
+    for (let more = true; more; ) {
+      more = use(() => run.step());
+      for (const bad of host.bad.splice(0)) onBad?.(bad);
+      onProgress?.(host.position);
+      yield* host.chunks.splice(0);
+    }
+    return JSON.parse(use(() => run.summary()));
+  } finally {
+    if (isAlive()) run.free();
+  }
+}
+
+export function report(start: Start, bytes: Bytes, options: ValidateOptions | undefined): Report {
+  const errors: BadRecord[] = [];
+  // Validation writes nothing, so the first result is the last.
+  const summary = pass(start, bytes, checked(options), (bad) => errors.push(bad)).next().value as Summary;
+  return { ...summary, errors };
+}
+
+export function* convert(
+  start: Start,
+  bytes: Bytes,
+  given: JsonOptions | undefined,
+): Generator<Uint8Array<ArrayBuffer>, void> {
+  const { rejects, ...options } = checked(given);
+  yield* pass(start, bytes, rejects ? { onError: "skip", ...options } : options, rejects);
+}

@@ -1,0 +1,59 @@
+//! The inspector's nodes, nested as a `FieldTree`.
+
+use zeroparser::{Inspector, Node, NodeValue};
+
+use crate::failure::{Failure, fault, quoted};
+use crate::options::{Options, count};
+
+/// Characters of a string, or digits of bytes, in a field's `value`. Its byte range gives the rest.
+const VALUE_LENGTH: usize = 200;
+
+pub fn tree(inspector: Inspector, bytes: &[u8], options: &str) -> Result<String, Failure> {
+    let mut options = Options::parse(options)?;
+    let inspector = options.apply(inspector, "maxDepth", count, Inspector::with_max_depth)?;
+    let start = options.take("start", count)?.unwrap_or(0);
+    let end = options.take("end", count)?.unwrap_or(usize::MAX);
+    options.finish()?;
+
+    let mut json = String::from(r#"{"fields":["#);
+    let (mut open, mut ending) = (0, String::new());
+    for node in inspector.inspect(bytes) {
+        match node {
+            Ok(node) if node.range().end > start && node.range().start < end => {
+                json += &"]}".repeat(open - node.depth());
+                if !json.ends_with('[') {
+                    json.push(',');
+                }
+                open = node.depth() + usize::from(write_field(&mut json, node));
+            }
+            Ok(_) => {}
+            Err(error) => ending = format!(r#","fault":{{{}}}"#, fault(error.offset().unwrap_or(0), &error)),
+        }
+    }
+    Ok(json + &"]}".repeat(open) + "]" + &ending + "}")
+}
+
+/// Writes a `WireField`. If fields follow inside it, leaves its list open and returns true.
+fn write_field(json: &mut String, node: Node<'_>) -> bool {
+    let (whole, value) = (node.range(), node.value_range());
+    *json += &format!(
+        r#"{{"number":{},"type":{},"unknown":{},"start":{},"valueStart":{},"valueEnd":{},"end":{}"#,
+        node.number(),
+        quoted(node.type_name()),
+        node.is_unknown(),
+        whole.start,
+        value.start,
+        value.end,
+        whole.end,
+    );
+    if let Some(name) = node.name() {
+        *json += &format!(r#","name":{}"#, quoted(name));
+    }
+    let has_fields = matches!(node.value(), NodeValue::Message | NodeValue::Packed);
+    if has_fields {
+        *json += r#","fields":["#;
+    } else {
+        *json += &format!(r#","value":{}}}"#, quoted(&format!("{:.VALUE_LENGTH$}", node.value())));
+    }
+    has_fields
+}

@@ -1,0 +1,112 @@
+//! A pass over a capture, which JavaScript advances a run of records at a time.
+
+use serde_json::json;
+use wasm_bindgen::prelude::wasm_bindgen;
+use zeroparser::{CaptureError, CaptureReader, MessageType, Reject};
+
+use crate::failure::{Failure, bad_record};
+use crate::host::Host;
+use crate::options::{self, Options};
+use crate::task::Task;
+
+/// Bad frames taken in one step, so that progress goes on in a capture that has nothing else.
+const BAD_FRAMES_PER_STEP: usize = 10_000;
+
+/// A capture that is being read, and what is being made of it.
+#[wasm_bindgen]
+pub struct Run {
+    reader: CaptureReader<Host>,
+    task: Task,
+    records: u64,
+    rejects: Rejects,
+}
+
+/// What becomes of bad records.
+pub struct Rejects {
+    host: Host,
+    is_skipping: bool,
+    most_listed: u64,
+    count: u64,
+}
+
+impl Rejects {
+    pub fn add(&mut self, reject: Reject) -> Result<(), Failure> {
+        if !self.is_skipping {
+            return Err(reject.into());
+        }
+        self.count += 1;
+        if self.count <= self.most_listed {
+            self.host.reject(&bad_record(&reject));
+        }
+        Ok(())
+    }
+}
+
+impl Run {
+    pub(crate) fn start(
+        host: Host,
+        message: Option<&MessageType>,
+        options: &str,
+        task: impl FnOnce(&mut Options, Host) -> Result<Task, Failure>,
+    ) -> Result<Self, Failure> {
+        let mut options = Options::parse(options)?;
+        let task = task(&mut options, host.clone())?;
+        let (is_skipping, most_listed) = match task {
+            Task::Validate(_) => (true, options.take("maxErrors", options::count)?),
+            _ => (options.take("onError", options::skips)?.unwrap_or(false), None),
+        };
+        let mut capture = options.capture()?;
+        options.finish()?;
+        if let Some(message) = message {
+            capture = capture.with_message(message);
+        }
+        let most_listed = most_listed.map_or(u64::MAX, |most| most as u64);
+        let rejects = Rejects { host: host.clone(), is_skipping, most_listed, count: 0 };
+        Ok(Self { reader: capture.open(host)?, task, records: 0, rejects })
+    }
+}
+
+#[wasm_bindgen]
+impl Run {
+    /// Handles the next run of records, and tells whether to call again.
+    pub fn step(&mut self) -> Result<bool, Failure> {
+        for _ in 0..BAD_FRAMES_PER_STEP {
+            match self.reader.next() {
+                Some(Ok(frames)) => {
+                    self.records += frames.len() as u64;
+                    self.task.take(&frames, &mut self.rejects)?;
+                    break;
+                }
+                Some(Err(CaptureError::Record(reject))) => {
+                    self.records += 1;
+                    self.rejects.add(reject)?;
+                }
+                Some(Err(CaptureError::Input(error))) => return Err(error.into()),
+                None => return self.task.finish().map(|()| false),
+            }
+        }
+        Ok(true)
+    }
+
+    /// A `Report` without its errors.
+    pub fn summary(&self) -> String {
+        let summary = self.reader.summary();
+        let unknown = self.task.unknown_fields();
+        let mut warnings = summary.warnings().to_vec();
+        if self.rejects.count > 0 {
+            warnings.extend(self.reader.suggestion());
+        }
+        let unknown =
+            unknown.iter().map(|tally| json!({"path": tally.path, "number": tally.number, "count": tally.count}));
+        json!({
+            "records": self.records,
+            "badRecords": self.rejects.count,
+            "skipped": summary.tombstones() + summary.filtered(),
+            "framing": self.reader.framing().to_string(),
+            "confluent": self.reader.is_confluent(),
+            "unknownFields": unknown.collect::<Vec<_>>(),
+            "warnings": warnings,
+        })
+        .to_string()
+    }
+}

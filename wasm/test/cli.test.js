@@ -1,0 +1,80 @@
+// The module against the command line, which `cargo build --release` makes. ZEROPARSER names another binary.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { tableFromIPC } from "apache-arrow";
+import { rowsOf } from "./rows.js";
+import { cases, corpus, delimited, hex, jsonLines, load, path, schemaFile, scratch } from "./support.js";
+
+/** @typedef {import("#zeroparser").ArrowOptions} ArrowOptions */
+
+const rejectsFile = join(scratch(), "rejects.jsonl");
+
+/** @type {(command: string[], message: string, input: Buffer, options: ArrowOptions) => { output: Buffer, bad: unknown[] }} */
+function cli(command, message, input, options) {
+  const flags = Object.entries(options).map(([name, value]) => {
+    const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    return value === true ? flag : `${flag}=${value}`;
+  });
+  const schema = ["-s", path(`corpus/${schemaFile(message)}`), "-m", message];
+  const program = process.env.ZEROPARSER ?? path("target/release/zeroparser");
+  const run = spawnSync(program, [...command, "-", ...schema, ...flags, "--rejects", rejectsFile], { input });
+  assert.ifError(run.error);
+  assert.ok(run.status === 0 || (run.status === 1 && command[0] === "validate"), String(run.stderr));
+  const lines = /** @type {Record<string, unknown>[]} */ (jsonLines(readFileSync(rejectsFile)));
+  return { output: run.stdout, bad: lines.map(({ file: _file, payload: _payload, ...place }) => place) };
+}
+
+/** @type {(message: string, capture: Buffer, options: ArrowOptions) => void} */
+function assertSameTable(message, capture, options) {
+  const expected = cli(["convert", "--to=arrows", "--output=-"], message, capture, options);
+  const bad = /** @type {unknown[]} */ ([]);
+  const stream = load(message).toArrow(capture, { ...options, rejects: (reject) => bad.push(reject) });
+  assert.deepEqual(bad, expected.bad);
+  assert.deepEqual(tableFromIPC(stream).schema, tableFromIPC(expected.output).schema);
+  assert.deepEqual(rowsOf(stream), rowsOf(expected.output));
+}
+
+const framed = /** @type {const} */ ({ framing: "varint" });
+
+for (const message of new Set(cases.map((edge) => edge.message))) {
+  const records = cases.filter((edge) => edge.message === message).map((edge) => hex(edge.hex));
+  const capture = Buffer.concat([delimited(...records), hex("05 08 01")]);
+
+  test(`${message}: verdicts and offsets`, () => {
+    assert.deepEqual(load(message).validate(capture, framed).errors, cli(["validate"], message, capture, framed).bad);
+  });
+
+  test(`${message}: ProtoJSON`, () => {
+    const bad = /** @type {unknown[]} */ ([]);
+    const text = load(message).toJson(capture, { ...framed, rejects: (reject) => bad.push(reject) });
+    const expected = cli(["print"], message, capture, framed);
+    assert.equal(text, expected.output.toString());
+    assert.deepEqual(bad, expected.bad);
+  });
+
+  test(`${message}: rows under each mapping option`, () => {
+    for (const options of /** @type {ArrowOptions[]} */ ([
+      {},
+      { lossless: true },
+      { flatten: true, oneofCase: true, defaults: "fill", timeUnit: "ns", meta: ["record", "offset"] },
+      { enums: "dictionary", strings: "large", unsigned: "widen", invalidUtf8: "replace", unknown: "error" },
+      { recursion: 1, recursiveAs: "json", batchRows: 7, maxDepth: 3 },
+      { wellKnown: "raw", enums: "number", unknown: "keep" },
+    ])) {
+      assertSameTable(message, capture, { ...framed, ...options });
+    }
+  });
+}
+
+test("rows, select and keep", () => {
+  const options = { rows: "processes.spans", select: ["name", "span_id"], keep: ["processes.resource.service"] };
+  assertSameTable("trace.Batch", corpus("captures/traces.pb.gz"), options);
+});
+
+test("Confluent headers", () => {
+  assertSameTable("shop.Order", corpus("captures/orders.kafka"), { meta: ["schema_id"] });
+});
