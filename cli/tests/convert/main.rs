@@ -1,0 +1,10 @@
+//! Runs `zeroparser convert` and `zeroparser schema` as a user would.
+
+mod bad_records;
+mod calls;
+mod formats;
+#[cfg(unix)]
+mod habits;
+mod inputs;
+mod support;
+mod threads;
