@@ -10,7 +10,7 @@ use crate::inputs::Input;
 
 /// Judges the head of an input against other framings and messages.
 ///
-/// That takes time, so a file is opened again only when advice is wanted. A pipe is judged as it is opened.
+/// That takes time, so a file is opened again only when advice is wanted. A pipe is judged as it is read.
 #[derive(Clone)]
 pub struct Advisor {
     options: CaptureOptions,
@@ -35,7 +35,7 @@ impl Advisor {
         Self { options: options.clone(), inputs: inputs.into(), of_pipes: Arc::default() }
     }
 
-    /// Takes note of an input that has just been opened.
+    /// Takes note of an input whose first records have just been read.
     pub fn watch(&self, input: &Input, reader: &CaptureReader<impl Read>) {
         if input.size().is_none() {
             self.of_pipes().insert(input.name(), Advice::of(reader));

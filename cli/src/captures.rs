@@ -39,6 +39,8 @@ pub struct Captures {
 
 struct Current {
     name: String,
+    /// Taken when its head has been read.
+    unwatched: Option<Input>,
     reader: CaptureReader<Box<dyn Read + Send>>,
 }
 
@@ -126,7 +128,6 @@ impl Captures {
         let name = input.name();
         let source: Box<dyn Read + Send> = Box::new(self.report.track(input.open()?));
         let reader = self.options.clone().with_source(&name).open(source).with_context(|| name.clone())?;
-        self.advisor.watch(&input, &reader);
         if self.detects && input.size() != Some(0) {
             let header = if reader.is_confluent() { " with Confluent headers" } else { "" };
             let mut found = format!("framing {}{header}", reader.framing());
@@ -145,12 +146,12 @@ impl Captures {
             }
             _ => {}
         }
-        self.current = Some(Current { name, reader });
+        self.current = Some(Current { name, unwatched: Some(input.clone()), reader });
         Ok(Some(input))
     }
 
     fn close_current(&mut self) {
-        let Some(Current { name, reader }) = self.current.take() else { return };
+        let Some(Current { name, reader, .. }) = self.current.take() else { return };
         let summary = reader.summary();
         self.tombstones += summary.tombstones();
         self.filtered += summary.filtered();
@@ -175,8 +176,12 @@ impl Iterator for Captures {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let Current { name, reader } = self.current.as_mut()?;
-            match reader.next() {
+            let Current { name, unwatched, reader } = self.current.as_mut()?;
+            let read = reader.next();
+            if let Some(input) = unwatched.take() {
+                self.advisor.watch(&input, reader);
+            }
+            match read {
                 Some(Ok(frames)) => {
                     self.records += frames.len() as u64;
                     return Some(Ok(Ok(frames)));

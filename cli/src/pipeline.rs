@@ -12,6 +12,7 @@ use zeroparser::{Frames, Reject};
 use zeroparser_arrow::{Counts, Decoder, DecoderBuilder};
 
 use crate::captures::Captures;
+use crate::flags::given;
 use crate::table::footprint;
 use crate::threads;
 
@@ -44,7 +45,7 @@ type Read = Result<Result<Frames, Reject>>;
 pub struct Pipeline {
     pub builder: DecoderBuilder,
     pub batch_rows: Option<usize>,
-    /// The most rows to give. Nothing after the last of them is looked at.
+    /// The most rows to give. Nothing after the last of them is looked at, so one thread decodes.
     pub limit: Option<u64>,
     pub threads: usize,
 }
@@ -63,17 +64,16 @@ impl Pipeline {
         decoder: Decoder,
         mut consume: impl FnMut(Decoded) -> Result<()>,
     ) -> Result<Finished> {
-        match self.limit {
-            Some(limit) => self.run_to_limit(captures, decoder, limit, &mut consume),
-            None if self.threads == 1 => self.run_here(captures, decoder, &mut consume),
-            None => self.run_on_threads(captures, decoder, &mut consume),
+        if self.threads == 1 || self.limit.is_some() {
+            self.run_here(captures, decoder, &mut consume)
+        } else {
+            self.run_on_threads(captures, decoder, &mut consume)
         }
     }
 
     pub fn decoder(&self) -> Result<Decoder> {
-        let rows = self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
-        let rows = self.limit.map_or(rows, |limit| limit.clamp(1, rows as u64) as usize);
-        Ok(self.builder.clone().with_batch_rows(rows).build()?)
+        let builder = self.builder.clone().with_batch_rows(self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS));
+        Ok(given(builder, self.limit, DecoderBuilder::with_row_limit).build()?)
     }
 
     fn cutter(&self) -> Cutter {
@@ -88,7 +88,9 @@ impl Pipeline {
         consume: &mut impl FnMut(Decoded) -> Result<()>,
     ) -> Result<Finished> {
         let mut cutter = self.cutter();
-        for read in &mut captures {
+        while !decoder.has_reached_row_limit()
+            && let Some(read) = captures.next()
+        {
             let ends_job = cutter.add(&read).is_some();
             decode(&mut decoder, read, consume)?;
             if ends_job {
@@ -96,45 +98,6 @@ impl Pipeline {
             }
         }
         flush(&mut decoder, consume)?;
-        Ok(Finished { captures, counts: vec![decoder.counts()] })
-    }
-
-    fn run_to_limit(
-        &self,
-        mut captures: Captures,
-        mut decoder: Decoder,
-        limit: u64,
-        consume: &mut impl FnMut(Decoded) -> Result<()>,
-    ) -> Result<Finished> {
-        let mut cutter = self.cutter();
-        let mut left = limit;
-        let mut give = |decoded: Decoded, left: &mut u64| {
-            consume(decoded.map(|batch| {
-                let rows = (*left).min(batch.num_rows() as u64);
-                *left -= rows;
-                batch.slice(0, rows as usize)
-            }))
-        };
-        while left > 0 {
-            let read = captures.next();
-            let ends_job = read.as_ref().is_none_or(|read| cutter.add(read).is_some() || !matches!(read, Ok(Ok(_))));
-            if let Some(Ok(Ok(frames))) = &read {
-                for decoded in decoder.decode(frames) {
-                    give(decoded, &mut left)?;
-                    if left == 0 {
-                        break;
-                    }
-                }
-            }
-            if ends_job && left > 0 {
-                flush(&mut decoder, &mut |decoded| give(decoded, &mut left))?;
-            }
-            match read.filter(|_| left > 0).transpose()? {
-                Some(Ok(_)) => {}
-                Some(Err(reject)) => give(Err(reject), &mut left)?,
-                None => break,
-            }
-        }
         Ok(Finished { captures, counts: vec![decoder.counts()] })
     }
 

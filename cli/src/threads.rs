@@ -8,10 +8,10 @@ use crossbeam_channel::bounded;
 
 /// Checking a record and walking a nested column both recurse once per level. This holds
 /// [`DEEPEST`] levels; only the pages that are touched take memory.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 32 << 20;
 
-/// The most that `--max-depth` may ask for.
-pub const DEEPEST: usize = 10_000;
+/// The most levels that the libraries go down, and so the most that `--max-depth` may ask for.
+pub const DEEPEST: usize = 500;
 
 /// The builder of every thread that may touch a record or a batch.
 pub fn builder() -> thread::Builder {

@@ -91,10 +91,10 @@ fn each_limit_names_its_flag() {
 fn the_deepest_nesting_allowed_fits_every_threads_stack() {
     let folder = Folder::new();
     folder.write("tree.proto", r#"syntax = "proto3"; message Tree { Tree child = 1; }"#);
-    folder.write("in.pb", delimited([(0..10_000).fold(Vec::new(), |inner, _| bytes_field(1, inner))]));
+    folder.write("in.pb", delimited([(0..500).fold(Vec::new(), |inner, _| bytes_field(1, inner))]));
     for flags in ["--threads 1", "--threads 2", "--threads 2 --recursive-as json", "--threads 2 --recursion 90"] {
         let call = format!("convert in.pb -s tree.proto --framing varint {flags} -o out.parquet");
         folder.run(&call).exits(1).says("--max-depth");
-        folder.run(&format!("{call} --max-depth 10000")).exits(0).says("1 row");
+        folder.run(&format!("{call} --max-depth 500")).exits(0).says("1 row");
     }
 }
