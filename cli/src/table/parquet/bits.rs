@@ -108,15 +108,16 @@ where
 fn write_groups<'a, T: Copy + PartialEq + Into<u64>>(values: &'a [T], width: usize, out: &mut Vec<u8>) -> &'a [T] {
     let (mut written, mut at) = (0, 0);
     while let Some(block) = values[at..].first_chunk::<RUN_STEP>() {
-        let run = [block[0]; RUN_STEP];
-        if *block != run {
+        let value = block[0];
+        let is_run = |block: &[T; RUN_STEP]| block.iter().fold(true, |all, other| all & (*other == value));
+        if !is_run(block) {
             at += RUN_STEP;
             continue;
         }
         write_packed(values[written..at].as_chunks().0, width, out);
-        let blocks = values[at..].as_chunks::<RUN_STEP>().0.iter().take_while(|block| **block == run).count();
-        let rest = values[at + blocks * RUN_STEP..].iter().take_while(|value| **value == run[0]).count();
-        write_run(run[0], blocks * RUN_STEP + rest, width, out);
+        let blocks = values[at..].as_chunks().0.iter().take_while(|block| is_run(block)).count();
+        let rest = values[at + blocks * RUN_STEP..].iter().take_while(|other| **other == value).count();
+        write_run(value, blocks * RUN_STEP + rest, width, out);
         at += blocks * RUN_STEP + rest;
         written = at;
     }

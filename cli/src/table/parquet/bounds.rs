@@ -6,7 +6,7 @@ use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::values::{Values, Word, each};
+use super::values::{HEAD_BYTES, Values, Word, each, each_with_head};
 
 /// A longer string is cut to a bound, since the footer holds two for every chunk.
 const LONGEST: usize = 64;
@@ -104,18 +104,19 @@ fn of_words<W: Word>(words: &[W], column: &ColumnDescriptor) -> (Key, Key) {
 }
 
 fn of_strings(strings: &BinaryArray) -> (Key, Key) {
-    let (mut least, mut most) = (strings.value(0), strings.value(0));
-    for string in each(strings) {
-        // The first byte settles most comparisons without a call.
-        if string.first() <= least.first() && string < least {
-            least = string;
-        } else if string.first() >= most.first() && string > most {
-            most = string;
+    let first = each_with_head(strings).next().unwrap_or_default();
+    let (mut least, mut most) = (first, first);
+    for (string, head) in each_with_head(strings) {
+        let is_long = string.len() > HEAD_BYTES;
+        if head < least.1 || (head == least.1 && is_long && string < least.0) {
+            least = (string, head);
+        } else if head > most.1 || (head == most.1 && is_long && string > most.0) {
+            most = (string, head);
         }
     }
     // One more byte than is kept shows that a string was longer.
     let key = |string: &[u8]| Key::Bytes(string[..string.len().min(LONGEST + 1)].to_vec());
-    (key(least), key(most))
+    (key(least.0), key(most.0))
 }
 
 fn exact<T>(bounds: Option<[T; 2]>, nulls: u64) -> ValueStatistics<T> {

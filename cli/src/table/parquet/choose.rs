@@ -88,7 +88,9 @@ fn sample(pieces: &[Piece], count: usize, wanted: usize) -> impl Iterator<Item =
 /// Chao's estimate of how many of `count` values are distinct, from those that the sample has once and twice.
 fn distinct<T: Hash + Eq>(sample: impl Iterator<Item = T>, count: usize) -> f64 {
     let mut times = HashMap::with_capacity_and_hasher(SAMPLED_VALUES.min(count), RandomState::new());
-    sample.for_each(|value| *times.entry(value).or_insert(0) += 1);
+    // Gathering first lets the cache misses overlap.
+    let sample: Vec<T> = sample.collect();
+    sample.into_iter().for_each(|value| *times.entry(value).or_insert(0) += 1);
     let met = |wanted: u32| times.values().filter(|&&times| times == wanted).count() as f64;
     let (once, twice) = (met(1), met(2));
     let unsampled = count.saturating_sub(SAMPLED_VALUES) as f64;

@@ -8,7 +8,7 @@ use arrow_array::{Array, BinaryArray};
 
 use super::bits::Sequence;
 use super::shred::Piece;
-use super::values::{Values, Word, each, is_constant, joined};
+use super::values::{HEAD_BYTES, Values, Word, each_with_head, is_constant, joined};
 
 /// A reader decodes the whole dictionary to read any row, so it is no larger than a page.
 pub const MOST_BYTES: usize = 1 << 20;
@@ -56,42 +56,46 @@ impl Dictionary {
                 *index
             })
         } else {
-            let mut table = HashMap::with_hasher(RandomState::new());
-            index_words(pieces, &runs, |word| {
-                *table.entry(word).or_insert_with(|| {
-                    entries.push(word);
-                    entries.len() as u32 - 1
-                })
-            })
+            let mut table = HashMap::default();
+            index_words(pieces, &runs, |word| look_up(&mut table, word, word, &mut entries))
         }?;
         Some(Self { entries: W::wrap(entries), indices })
     }
 
     fn of_strings(pieces: &[Piece]) -> Option<Self> {
-        let mut table = HashMap::with_hasher(RandomState::new());
-        let (mut entries, mut size) = (Vec::new(), 0);
-        let mut indices = Vec::new();
+        let (mut short, mut long) = (HashMap::default(), HashMap::default());
+        let (mut entries, mut indices, mut size) = (Vec::new(), Vec::new(), 0);
         for piece in pieces {
-            let mut index_of = |string| {
-                *table.entry(string).or_insert_with(|| {
-                    size += 4 + <[u8]>::len(string);
-                    entries.push(string);
-                    entries.len() as u32 - 1
-                })
+            let known = entries.len();
+            let mut index_of = |(string, head)| match <[u8]>::len(string) {
+                ..=HEAD_BYTES => look_up(&mut short, head, string, &mut entries),
+                _ => look_up(&mut long, string, string, &mut entries),
             };
             indices.push(match piece.values.strings().filter(|strings| !strings.is_empty()) {
                 None => Sequence::Each(Vec::new()),
                 Some(strings) if joined(strings).is_empty() => {
-                    Sequence::Repeated { value: index_of(&[]), count: strings.len() }
+                    Sequence::Repeated { value: index_of((&[], 0)), count: strings.len() }
                 }
-                Some(strings) => Sequence::Each(each(strings).map(index_of).collect()),
+                Some(strings) => Sequence::Each(each_with_head(strings).map(index_of).collect()),
             });
+            size += entries[known..].iter().map(|entry| 4 + entry.len()).sum::<usize>();
             if size > MOST_BYTES {
                 return None;
             }
         }
         Some(Self { entries: Values::Bytes(BinaryArray::from_iter_values(entries)), indices })
     }
+}
+
+/// The index of the entry with this `key`, which is added if it is new. Nearly all are known, and
+/// `get` finds those faster than `entry`.
+#[inline]
+fn look_up<K: Hash + Eq, E>(table: &mut HashMap<K, u32, RandomState>, key: K, entry: E, entries: &mut Vec<E>) -> u32 {
+    table.get(&key).copied().unwrap_or_else(|| {
+        table.insert(key, entries.len() as u32);
+        entries.push(entry);
+        entries.len() as u32 - 1
+    })
 }
 
 fn index_words<W: Word>(

@@ -10,6 +10,9 @@ use arrow_schema::DataType;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
+/// How much of a string [`each_with_head`] holds in a number.
+pub const HEAD_BYTES: usize = 15;
+
 /// Consecutive values. A float is held as its bits, and a wide decimal as its big-endian bytes.
 #[derive(Clone)]
 pub enum Values {
@@ -136,6 +139,28 @@ pub fn joined(strings: &BinaryArray) -> &[u8] {
 pub fn each(strings: &BinaryArray) -> impl Iterator<Item = &[u8]> {
     let bytes = strings.value_data();
     strings.value_offsets().array_windows().map(move |&[start, end]| &bytes[start as usize..end as usize])
+}
+
+/// Each of the strings with its first 15 bytes as a number, padded with zeros, and its length below them.
+///
+/// Strings of up to [`HEAD_BYTES`] sort as these numbers do, and are equal if they are, so most
+/// comparisons need no call to `memcmp`.
+pub fn each_with_head(strings: &BinaryArray) -> impl Iterator<Item = (&[u8], u128)> {
+    const KEPT_BITS: [u128; HEAD_BYTES + 2] = {
+        let (mut masks, mut length) = ([!0xff; HEAD_BYTES + 2], 0);
+        while length < HEAD_BYTES {
+            masks[length] = !(u128::MAX >> (8 * length));
+            length += 1;
+        }
+        masks
+    };
+    let bytes = strings.value_data();
+    strings.value_offsets().array_windows().map(move |&[start, end]| {
+        let (rest, length) = (&bytes[start as usize..], (end - start) as usize);
+        let padded = || std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0));
+        let (window, counted) = (rest.first_chunk().copied().unwrap_or_else(padded), length.min(HEAD_BYTES + 1));
+        (&rest[..length], u128::from_be_bytes(window) & KEPT_BITS[counted] | counted as u128)
+    })
 }
 
 /// Whether all the words are the same. It gives up at the first that isn't.
