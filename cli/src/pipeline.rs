@@ -3,6 +3,7 @@
 //! The input is cut into jobs, and a decoder flushes at the end of each. Where the cuts fall depends
 //! on the input alone, so any number of threads gives the same batches and the same rejects.
 
+use std::cell::Cell;
 use std::{mem, thread};
 
 use anyhow::{Context, Result, anyhow};
@@ -12,7 +13,7 @@ use zeroparser::{Frames, Reject};
 use zeroparser_arrow::{Counts, Decoder, DecoderBuilder};
 
 use crate::captures::Captures;
-use crate::flags::given;
+
 use crate::table::footprint;
 use crate::threads;
 
@@ -35,6 +36,7 @@ const PLACE_BYTES: usize = 32 << 20;
 const ITEM_BYTES: usize = 8;
 const REJECT_BYTES: usize = 256;
 
+/// The decoder's own default.
 const DEFAULT_BATCH_ROWS: usize = 8192;
 
 /// A batch, or a bad record. A bad record comes before the batch that holds its neighbours.
@@ -44,6 +46,7 @@ type Read = Result<Result<Frames, Reject>>;
 
 pub struct Pipeline {
     pub builder: DecoderBuilder,
+    /// The builder's rows in a batch, if they were asked for.
     pub batch_rows: Option<usize>,
     /// The most rows to give. Nothing after the last of them is looked at, so one thread decodes.
     pub limit: Option<u64>,
@@ -57,7 +60,7 @@ pub struct Finished {
 }
 
 impl Pipeline {
-    /// Hands every result to `consume`, on this thread. `decoder` comes from [`Self::decoder`].
+    /// Hands every result to `consume`, on this thread. `decoder` comes from the builder.
     pub fn run(
         &self,
         captures: Captures,
@@ -69,11 +72,6 @@ impl Pipeline {
         } else {
             self.run_on_threads(captures, decoder, &mut consume)
         }
-    }
-
-    pub fn decoder(&self) -> Result<Decoder> {
-        let builder = self.builder.clone().with_batch_rows(self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS));
-        Ok(given(builder, self.limit, DecoderBuilder::with_row_limit).build()?)
     }
 
     fn cutter(&self) -> Cutter {
@@ -88,16 +86,21 @@ impl Pipeline {
         consume: &mut impl FnMut(Decoded) -> Result<()>,
     ) -> Result<Finished> {
         let mut cutter = self.cutter();
-        while !decoder.has_reached_row_limit()
+        let left = Cell::new(self.limit.map_or(usize::MAX, |limit| limit as usize));
+        let mut consume = |decoded: Decoded| {
+            left.update(|left| left - decoded.as_ref().map_or(0, RecordBatch::num_rows));
+            consume(decoded)
+        };
+        while left.get() > 0
             && let Some(read) = captures.next()
         {
             let ends_job = cutter.add(&read).is_some();
-            decode(&mut decoder, read, consume)?;
+            decode(&mut decoder, read, left.get(), &mut consume)?;
             if ends_job {
-                flush(&mut decoder, consume)?;
+                flush(&mut decoder, &mut consume)?;
             }
         }
-        flush(&mut decoder, consume)?;
+        flush(&mut decoder, &mut consume)?;
         Ok(Finished { captures, counts: vec![decoder.counts()] })
     }
 
@@ -112,7 +115,7 @@ impl Pipeline {
         let (jobs, waiting) = unbounded();
         let dealer = Dealer {
             cutter: self.cutter(),
-            builder: self.builder.clone().with_batch_rows(self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS)),
+            builder: self.builder.clone(),
             spare: Some(decoder),
             most_workers: self.threads,
             workers: Vec::new(),
@@ -130,9 +133,14 @@ impl Pipeline {
     }
 }
 
-fn decode(decoder: &mut Decoder, read: Read, consume: &mut impl FnMut(Decoded) -> Result<()>) -> Result<()> {
+fn decode(
+    decoder: &mut Decoder,
+    read: Read,
+    most_rows: usize,
+    consume: &mut impl FnMut(Decoded) -> Result<()>,
+) -> Result<()> {
     match read? {
-        Ok(frames) => decoder.decode(&frames).try_for_each(consume),
+        Ok(frames) => decoder.decode_up_to(&frames, most_rows).try_for_each(consume),
         Err(reject) => consume(Err(reject)),
     }
 }
@@ -238,7 +246,7 @@ fn work(mut decoder: Decoder, jobs: Receiver<Job>) -> Counts {
             }
             Ok(())
         };
-        let outcome = reads.into_iter().try_for_each(|read| decode(&mut decoder, read, &mut add));
+        let outcome = reads.into_iter().try_for_each(|read| decode(&mut decoder, read, usize::MAX, &mut add));
         let outcome = outcome.and_then(|()| flush(&mut decoder, &mut add));
         // Nobody is listening once the run has ended.
         let _ = results.send(Ok(parcel));

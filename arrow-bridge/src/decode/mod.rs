@@ -76,7 +76,22 @@ impl Decoder {
     /// work as it is consumed. The rows left at its end wait for more, or for [`flush`](Self::flush).
     pub fn decode<'a>(&'a mut self, frames: &'a Frames) -> impl Iterator<Item = Result<RecordBatch, Reject>> + 'a {
         let mut run = Run::new(self, frames);
-        std::iter::from_fn(move || run.next(self, frames))
+        std::iter::from_fn(move || run.next(self, frames, usize::MAX))
+    }
+
+    /// Like [`decode`](Self::decode), but stops with the batch that makes `rows` rows, counting
+    /// those that were waiting. No bad row after the last of them is reported.
+    pub fn decode_up_to<'a>(
+        &'a mut self,
+        frames: &'a Frames,
+        mut rows: usize,
+    ) -> impl Iterator<Item = Result<RecordBatch, Reject>> + 'a {
+        let mut run = Run::new(self, frames);
+        std::iter::from_fn(move || {
+            let next = (rows > 0).then(|| run.next(self, frames, rows))??;
+            rows = rows.saturating_sub(next.as_ref().map_or(0, RecordBatch::num_rows));
+            Some(next)
+        })
     }
 
     /// Decodes one record. After an error nothing of it has been added, even if it had good rows.

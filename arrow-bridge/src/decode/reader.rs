@@ -46,7 +46,7 @@ impl<R: Read> Reader<R> {
     fn next_full_batch(&mut self) -> Option<Result<RecordBatch, Reject>> {
         while self.failure.is_none() {
             if let Some((frames, run)) = &mut self.current
-                && let Some(item) = run.next(&mut self.decoder, frames)
+                && let Some(item) = run.next(&mut self.decoder, frames, usize::MAX)
             {
                 return Some(item);
             }

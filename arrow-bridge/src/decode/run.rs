@@ -65,8 +65,9 @@ impl Run {
         }
     }
 
-    pub fn next(&mut self, decoder: &mut Decoder, frames: &Frames) -> Option<Result<RecordBatch, Reject>> {
-        match self.advance(decoder, frames, decoder.batch_rows, AMPLE_BYTES)? {
+    /// The next reject, or the next batch of at most `rows`.
+    pub fn next(&mut self, decoder: &mut Decoder, frames: &Frames, rows: usize) -> Option<Result<RecordBatch, Reject>> {
+        match self.advance(decoder, frames, decoder.batch_rows.min(rows), AMPLE_BYTES)? {
             Event::Rejected(reject) => Some(Err(reject)),
             Event::Full => Some(Ok(decoder.batch.finish())),
         }

@@ -122,7 +122,7 @@ impl Convert {
             limit: self.output.limit.or(destination.is_none().then_some(Preview::ROWS)),
             threads,
         };
-        let decoder = pipeline.decoder()?;
+        let decoder = pipeline.builder.build()?;
         let mut rejects = self.rejects.open(Some(advisor.clone()), &report)?;
         let mut table = match destination {
             Some((path, options)) => {
@@ -171,6 +171,7 @@ impl Convert {
         };
         let builder = self.mapping.builder(message, framed);
         let builder = given(builder, self.captures.max_depth, DecoderBuilder::with_max_depth);
+        let builder = given(builder, self.output.batch_rows, DecoderBuilder::with_batch_rows);
         given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory)
     }
 }

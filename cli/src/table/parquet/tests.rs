@@ -122,7 +122,8 @@ fn random_array(field: &Field, count: usize, random: &mut Rng) -> ArrayRef {
             arrow_array::make_array(data.add_buffer(bytes.into()).build().unwrap())
         }
         _ => {
-            let text = |number: i64| format!("{:x}é\0", number >> (number & 56)).repeat(number.unsigned_abs() as usize % 4);
+            let text =
+                |number: i64| format!("{:x}é\0", number >> (number & 56)).repeat(number.unsigned_abs() as usize % 4);
             Arc::new(StringArray::from_iter_values(numbers.map(text)))
         }
     };
