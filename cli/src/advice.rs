@@ -62,7 +62,10 @@ impl Advisor {
         if input.size().is_none() {
             return self.of_pipes().get(&input.name()).cloned();
         }
-        Some(Advice::of(&self.options.clone().with_source(input.name()).open(input.open().ok()?).ok()?))
+        let mut reader = self.options.clone().with_source(input.name()).open(input.open().ok()?).ok()?;
+        // A reader keeps only as much of the head as it has read.
+        reader.next();
+        Some(Advice::of(&reader))
     }
 
     fn of_pipes(&self) -> MutexGuard<'_, HashMap<String, Advice>> {

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use zeroparser_corpus::wire::{bytes_field, delimited, records};
-use zeroparser_corpus::{DAMAGED_ORDERS, ORDERS};
+use zeroparser_corpus::{DAMAGED_ORDERS, ORDERS, SHOP};
 
 use crate::support::{Folder, ORDER, json_lines, order_ids};
 
@@ -70,9 +70,11 @@ fn a_wrong_framing_is_answered_with_the_one_that_fits() {
 #[test]
 fn a_wrong_message_is_answered_with_one_that_fits_better() {
     let folder = Folder::new();
+    folder.write("shop.proto", format!("{} message Tag {{ uint64 id = 1; }}", SHOP.source));
     for input in ["orders.pb", "-"] {
-        let call = format!("convert {input} -s shop.proto -m Address --framing varint -o out.arrow");
+        let call = format!("convert {input} -s shop.proto -m Tag --framing varint -o out.arrow");
         folder.feed(&call, ORDERS.bytes).exits(0).says("wrong message").says("-m shop.Order");
+        folder.feed(&call.replace("Tag", "Address"), ORDERS.bytes).exits(1).says("shop.Order");
     }
 }
 

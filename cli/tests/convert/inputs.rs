@@ -32,7 +32,7 @@ fn confluent_headers_give_the_framing_the_message_and_a_column() {
 fn rows_come_from_inside_a_compressed_capture() {
     let folder = Folder::new();
     folder.write("trace.proto", TRACE.source);
-    let call = "convert - -s trace.proto -m Batch --rows processes.spans --select name --keep collector --meta=record";
+    let call = "convert - -s trace.proto -m Batch --rows processes.spans --select name --keep collector --meta=_record";
     let run = folder.feed(&format!("{call} --to jsonl"), TRACES.bytes).exits(0).says("framing u32be, inside gzip");
     let mut expected = Vec::new();
     for (record, batch) in TRACES.json().iter().enumerate() {
