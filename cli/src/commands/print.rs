@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use zeroparser::{Error, Frame, Inspector, JsonPrinter, MessageType, Node, NodeValue, Reject, Validator};
 
 use crate::captures::Captures;
@@ -17,6 +17,12 @@ use crate::terminal::{self, counted};
 
 /// The characters of a string, or hex digits of bytes, that a tree shows without `--full`.
 const SHOWN_LENGTH: usize = 96;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum InvalidUtf8 {
+    Escape,
+    Error,
+}
 
 /// Print records as ProtoJSON lines or, with no schema, as the wire tree
 #[derive(Args)]
@@ -44,6 +50,10 @@ pub struct Print {
     /// Stop after printing this many records
     #[arg(long, value_name = "N", help_heading = "Output")]
     limit: Option<u64>,
+
+    /// What JSON makes of an unchecked string that isn't UTF-8
+    #[arg(long, value_name = "HOW", default_value = "escape", ignore_case = true, help_heading = "Output")]
+    invalid_utf8: InvalidUtf8,
 
     #[command(flatten)]
     captures: CaptureFlags,
@@ -108,6 +118,12 @@ impl Print {
         if let Some(wanted) = self.record.filter(|_| printed + rejected == 0 && most > 0) {
             anyhow::bail!("there is no record {wanted} among the {} read", counted(captures.records(), "record"));
         }
+        if let Style::Json { printer, .. } = &style
+            && printer.escaped_strings() > 0
+        {
+            let strings = counted(printer.escaped_strings(), "string");
+            report.warn(&format!("{strings} with invalid UTF-8 printed as b'...', which is not canonical ProtoJSON"));
+        }
         let mut summary = vec![format!("{} printed", counted(printed, "record")), counted(rejected, "reject")];
         if let Some((validator, message)) = validator.zip(message) {
             summary.push(drift::summarize(&validator, bytes, &message, &captures.advisor(), &report));
@@ -121,6 +137,7 @@ impl Print {
         let depth = self.captures.max_depth;
         if let Some(message) = message.filter(|_| !self.tree) {
             let printer = given(JsonPrinter::new(message), depth, JsonPrinter::with_max_depth);
+            let printer = printer.with_escape_invalid_utf8(self.invalid_utf8 == InvalidUtf8::Escape);
             return Style::Json { printer: Box::new(printer), line: Vec::new() };
         }
         let inspector = message.map_or_else(Inspector::without_schema, Inspector::new);

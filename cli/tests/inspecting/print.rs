@@ -1,7 +1,7 @@
 use serde_json::Value;
 use zeroparser_corpus::wire::{bytes_field, delimited, hex};
 use zeroparser_corpus::{
-    DAMAGED_ORDERS, EDGE_SCHEMAS, FEED, KAFKA_ORDERS, OPEN, ORDERS, SHOP, TRACES, cases, difference,
+    CLOSED, DAMAGED_ORDERS, EDGE_SCHEMAS, FEED, KAFKA_ORDERS, OPEN, ORDERS, SHOP, TRACES, cases, difference,
 };
 
 use crate::{Run, run};
@@ -25,9 +25,18 @@ fn edge_cases_print_as_googles_json_or_are_skipped() {
     for schema in EDGE_SCHEMAS {
         let cases = || cases().iter().filter(|case| case.schema.message == schema.message);
         let capture = delimited(cases().map(|case| &case.record));
-        let done = run("print --framing varint --on-error skip", Some(schema), &capture);
+        let done = run("print --framing varint --invalid-utf8 error --on-error skip", Some(schema), &capture);
         assert_lines(&done, cases().filter_map(|case| case.json.clone()).collect());
     }
+}
+
+#[test]
+fn an_unchecked_string_that_is_not_utf8_keeps_its_bytes_as_in_googles_python_runtime() {
+    let capture = delimited([&b"caf\xe9\n\\\x7f"[..], b"\xff'", b"\xff'\""].map(|text| bytes_field(2, text)));
+    let done = run("print --framing varint", Some(CLOSED), &capture);
+    let literals = [r"b'caf\xe9\n\\\x7f'", r#"b"\xff'""#, r#"b'\xff\'"'"#];
+    assert_lines(&done, literals.map(|text| serde_json::json!({ "text": text })).into());
+    assert!(done.status == 0 && done.said.contains("3 strings with invalid UTF-8"), "{}", done.said);
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub struct JsonPrinter {
     /// Idle parsers for the payloads of `Any`. Each level of nesting takes one while it prints.
     spare: Vec<Parser>,
     max_depth: usize,
+    /// How many strings were escaped so far, if that is allowed.
+    escaped: Option<u64>,
 }
 
 impl JsonPrinter {
@@ -35,6 +37,7 @@ impl JsonPrinter {
             parser: Parser::new(message),
             spare: Vec::new(),
             max_depth: wire::DEFAULT_MAX_DEPTH,
+            escaped: None,
         }
     }
 
@@ -46,6 +49,19 @@ impl JsonPrinter {
         self
     }
 
+    /// Prints an unchecked string that isn't UTF-8 instead of failing. ProtoJSON has no form for it,
+    /// so it is written as Google's Python runtime writes it, with every byte kept: `"b'caf\\xe9'"`.
+    /// A JSON parser reads that as text, not as the original bytes.
+    pub fn with_escape_invalid_utf8(mut self, escape: bool) -> Self {
+        self.escaped = escape.then_some(0);
+        self
+    }
+
+    /// The strings that were escaped in the records printed so far.
+    pub fn escaped_strings(&self) -> u64 {
+        self.escaped.unwrap_or(0)
+    }
+
     /// Appends one record as a line of JSON without the newline. On an error, `out` is left as it was.
     ///
     /// The error is [`ErrorKind::Unrepresentable`] for a valid record that JSON can't hold: a string
@@ -53,8 +69,9 @@ impl JsonPrinter {
     /// FieldMask path with no camel-case form, or an `Any` whose type is missing or whose payload is bad.
     pub fn print(&mut self, wire: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
         let (message, start) = (self.parser.parse(wire)?, out.len());
-        let mut writer = Writer { root: &self.root, spare: &mut self.spare, record: wire, out };
-        writer.message(message, self.max_depth).inspect_err(|_| out.truncate(start))
+        let mut writer = Writer { root: &self.root, spare: &mut self.spare, record: wire, out, escaped: self.escaped };
+        let printed = writer.message(message, self.max_depth).map(|()| self.escaped = writer.escaped);
+        printed.inspect_err(|_| out.truncate(start))
     }
 }
 
@@ -63,6 +80,7 @@ struct Writer<'a> {
     spare: &'a mut Vec<Parser>,
     record: &'a [u8],
     out: &'a mut Vec<u8>,
+    escaped: Option<u64>,
 }
 
 impl Writer<'_> {
@@ -156,9 +174,13 @@ impl Writer<'_> {
                 }
             }
             Value::String(value) => text::write_string(out, value),
-            Value::UncheckedString(bytes) => match simdutf8::compat::from_utf8(bytes) {
-                Ok(value) => text::write_string(out, value),
-                Err(error) => {
+            Value::UncheckedString(bytes) => match (simdutf8::compat::from_utf8(bytes), &mut self.escaped) {
+                (Ok(value), _) => text::write_string(out, value),
+                (Err(_), Some(escaped)) => {
+                    *escaped += 1;
+                    text::write_string(out, &text::bytes_literal(bytes));
+                }
+                (Err(error), None) => {
                     let at = offset_in(self.record, bytes) + error.valid_up_to();
                     return Err(unrepresentable("the string is not UTF-8, so JSON can't hold it").at(at));
                 }

@@ -37,6 +37,20 @@ const BASE64: GeneralPurposeConfig = GeneralPurposeConfig::new()
 const STANDARD_BASE64: GeneralPurpose = GeneralPurpose::new(&STANDARD, BASE64);
 const URL_SAFE_BASE64: GeneralPurpose = GeneralPurpose::new(&URL_SAFE, BASE64);
 
+/// Python's notation for bytes, which takes double quotes only if that spares it an escape.
+pub(super) fn bytes_literal(bytes: &[u8]) -> String {
+    let quote = if bytes.contains(&b'\'') && !bytes.contains(&b'"') { '"' } else { '\'' };
+    let mut literal = format!("b{quote}");
+    for &byte in bytes {
+        match char::from(byte) {
+            other @ ('"' | '\'') if other != quote => literal.push(other),
+            _ => literal.extend(byte.escape_ascii().map(char::from)),
+        }
+    }
+    literal.push(quote);
+    literal
+}
+
 pub(super) fn write_base64(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
     let start = out.len();
