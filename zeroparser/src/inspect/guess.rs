@@ -22,8 +22,10 @@ pub(super) fn guess(data: &[u8], body: Span, levels: usize) -> NodeValue<'_> {
         return NodeValue::Message;
     }
     match str::from_utf8(bytes) {
-        // Text with a few controls in it, such as a coloured log line.
-        Ok(text) if bytes.iter().filter(|byte| is_control(byte)).count() * 5 <= bytes.len() => NodeValue::Text(text),
+        // Text with a few controls in it, such as a coloured log line. A short id can look so by chance.
+        Ok(text) if bytes.iter().filter(|byte| is_control(byte)).count().max(3) * 5 <= bytes.len() => {
+            NodeValue::Text(text)
+        }
         _ => NodeValue::Bytes(bytes),
     }
 }
