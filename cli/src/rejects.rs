@@ -1,5 +1,6 @@
 //! What happens to bad records: they stop the run, or are skipped and perhaps kept in a file.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -60,16 +61,25 @@ impl Rejects {
     /// Takes one bad record. The error is the end of the run.
     pub fn add(&mut self, reject: &Reject) -> Result<()> {
         let suggestion = self.advisor.take().and_then(|advisor| advisor.suggestion(reject.source()));
+        if let Some(suggestion) = suggestion.as_ref().filter(|_| self.skips) {
+            self.report.warn(&format!("{}: {suggestion}", reject.source()));
+        }
+        self.take(reject, || reject.to_json(), suggestion)
+    }
+
+    /// Takes a bad row or line of an input that is no capture, with its line for the reject file.
+    pub fn add_described(&mut self, reject: &dyn Display, json: impl FnOnce() -> String) -> Result<()> {
+        self.take(reject, json, None)
+    }
+
+    fn take(&mut self, reject: &dyn Display, json: impl FnOnce() -> String, suggestion: Option<String>) -> Result<()> {
         if !self.skips {
             let hint = suggestion.as_deref().unwrap_or("--on-error skip or --rejects FILE goes on past bad records");
             bail!("{}\nhint: {}", terminal::safe(&reject.to_string()), terminal::safe(hint));
         }
-        if let Some(suggestion) = suggestion {
-            self.report.warn(&format!("{}: {suggestion}", reject.source()));
-        }
         self.count += 1;
         if let Some(file) = &mut self.file {
-            writeln!(file, "{}", terminal::safe(&reject.to_json()))?;
+            writeln!(file, "{}", terminal::safe(&json()))?;
         } else if self.count <= SHOWN {
             self.report.warn(&format!("skipped {reject}"));
         } else if self.count == SHOWN + 1 {

@@ -3,6 +3,7 @@
 mod compact;
 mod completions;
 mod convert;
+mod encode;
 mod print;
 mod schema;
 mod validate;
@@ -15,6 +16,7 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum Command {
     Convert(Box<convert::Convert>),
+    Encode(Box<encode::Encode>),
     Print(Box<print::Print>),
     Validate(Box<validate::Validate>),
     Schema(Box<schema::Describe>),
@@ -26,6 +28,7 @@ impl Command {
     pub fn run(self, is_quiet: bool) -> Result<ExitCode> {
         match self {
             Self::Convert(command) => command.run(is_quiet)?,
+            Self::Encode(command) => command.run(is_quiet)?,
             Self::Print(command) => command.run(is_quiet)?,
             Self::Validate(command) => return command.run(is_quiet),
             Self::Schema(command) => command.run()?,

@@ -1,0 +1,185 @@
+//! `zeroparser encode`: tables or ProtoJSON lines to a capture.
+
+mod lines;
+mod tables;
+
+use std::io::{self, Cursor, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType, Schema};
+use zeroparser_arrow::{EncoderBuilder, MatchBy, TimeUnit};
+
+use self::tables::{Container, Tables};
+use crate::exit::wrong_call;
+use crate::flags::values::{depth, size, word};
+use crate::flags::{SchemaFlags, given};
+use crate::inputs;
+use crate::output::Output;
+use crate::rejects::{RejectFlags, Rejects};
+use crate::report::Report;
+use crate::terminal::counted;
+
+const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrecord", "hex", "base64"];
+
+/// Encode tables or ProtoJSON lines as a capture
+#[derive(Args)]
+#[command(after_help = "Examples:
+  zeroparser encode orders.parquet -s shop.proto -m Order -o orders.pb
+  zeroparser encode orders.jsonl -s shop.proto -m Order --framing u32be --confluent-id 7 -o orders.kafka")]
+pub struct Encode {
+    /// Parquet, Arrow IPC or ProtoJSON lines, told apart by content; a folder of them; or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// The capture to write, or - for standard output
+    #[arg(short, long, value_name = "OUTPUT")]
+    output: PathBuf,
+
+    /// How records are set apart
+    #[arg(long, default_value = "varint", value_parser = word::<Framing>(FRAMINGS), ignore_case = true)]
+    framing: Framing,
+
+    /// Of the whole capture; auto goes by the extensions .gz, .zst and .snappy
+    #[arg(long, default_value = "auto", value_parser = word::<Compression>(Compression::NAMES), ignore_case = true)]
+    compression: Compression,
+
+    /// Put a Schema Registry header with this schema id before each record
+    #[arg(long, value_name = "ID")]
+    confluent_id: Option<u32>,
+
+    #[command(flatten)]
+    schema: SchemaFlags,
+
+    /// Leave out columns, or JSON keys and enum names, that the schema lacks
+    #[arg(long, help_heading = "Columns")]
+    ignore_extra_columns: bool,
+
+    /// What decides when a column's name and its stored field number disagree [default: refuse the table]
+    #[arg(long, value_name = "WHICH", ignore_case = true, help_heading = "Columns")]
+    match_by: Option<Key>,
+
+    /// The unit of plain integers that hold a Timestamp or Duration
+    #[arg(long, value_name = "UNIT", value_parser = word::<TimeUnit>(TimeUnit::NAMES), ignore_case = true)]
+    #[arg(help_heading = "Columns")]
+    time_unit: Option<TimeUnit>,
+
+    #[command(flatten)]
+    rejects: RejectFlags,
+
+    /// The longest line of JSON
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, help_heading = "Limits")]
+    max_record_bytes: usize,
+
+    /// The levels of nesting below a record's own message [default: 100]
+    #[arg(long, value_name = "LEVELS", value_parser = depth(), help_heading = "Limits")]
+    max_depth: Option<usize>,
+
+    /// The most bytes of records that are made from a table at once [default: 2GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    max_batch_memory: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Key {
+    Name,
+    Number,
+}
+
+/// Where records and bad rows go.
+struct Sink {
+    writer: CaptureWriter<Output>,
+    records: u64,
+    rejects: Rejects,
+    report: Report,
+}
+
+impl Sink {
+    fn write(&mut self, record: &[u8]) -> io::Result<()> {
+        self.records += 1;
+        self.writer.write_record(record)
+    }
+}
+
+impl Encode {
+    pub fn run(self, is_quiet: bool) -> Result<()> {
+        let schema = self.schema.require()?;
+        let message = self.schema.message_in(&schema)?;
+        let inputs = inputs::list(&self.inputs)?;
+        let written: Vec<_> = [&self.output].into_iter().chain(&self.rejects.rejects).map(PathBuf::as_path).collect();
+        inputs::refuse_overlap(inputs.iter().map(inputs::Input::path).chain(self.schema.paths()), &written)?;
+
+        let report = Report::new(is_quiet, inputs::total_size(&inputs));
+        let (writer, rejects) = (self.writer(&schema, &message, &report)?, self.rejects.open(None, &report)?);
+        let mut sink = Sink { writer, records: 0, rejects, report };
+        let mut tables = Tables::new(self.encoder(&message));
+        let json = JsonParser::new(&message).with_ignore_unknown(self.ignore_extra_columns);
+        let json = given(json, self.max_depth, JsonParser::with_max_depth);
+        for input in &inputs {
+            let (mut rest, mut head) = (input.open()?, Vec::new());
+            rest.by_ref().take(8).read_to_end(&mut head).with_context(|| format!("can't read {}", input.name()))?;
+            let (container, whole) = (Container::of(&head), Cursor::new(head).chain(rest));
+            match container {
+                Some(container) => tables.encode(input, container, whole, &mut sink)?,
+                None => lines::encode(input, whole, &json, self.max_record_bytes, &mut sink)?,
+            }
+        }
+
+        let Sink { writer, records, rejects, report } = sink;
+        let output = writer.finish()?;
+        let skipped = rejects.finish()?;
+        output.commit()?;
+        let mut counts = vec![counted(records, "record")];
+        counts.extend((skipped > 0).then(|| format!("{} skipped", counted(skipped, "bad row"))));
+        report.finish(&counts);
+        Ok(())
+    }
+
+    fn encoder(&self, message: &MessageType) -> EncoderBuilder {
+        let match_by = self.match_by.map(|key| match key {
+            Key::Name => MatchBy::Name,
+            Key::Number => MatchBy::Number,
+        });
+        let mut builder = EncoderBuilder::new(message).with_ignore_extra_columns(self.ignore_extra_columns);
+        builder = given(builder, match_by, EncoderBuilder::with_match_by);
+        builder = given(builder, self.time_unit, EncoderBuilder::with_time_unit);
+        builder = given(builder, self.max_depth, EncoderBuilder::with_max_depth);
+        given(builder, self.max_batch_memory, EncoderBuilder::with_max_batch_memory)
+    }
+
+    fn writer(&self, schema: &Schema, message: &MessageType, report: &Report) -> Result<CaptureWriter<Output>> {
+        let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let compression = match (self.compression, extension.as_str()) {
+            (Compression::Auto, "gz") => Compression::Gzip,
+            (Compression::Auto, "zst" | "zstd") => Compression::Zstd,
+            (Compression::Auto, "snappy") => Compression::Snappy,
+            (Compression::Auto, _) => Compression::None,
+            (named, _) => named,
+        };
+        let header = self.confluent_id.map(|id| message_indexes(schema, message).map(|indexes| (id, indexes)));
+        let output = Output::create(&self.output)?;
+        if compression != Compression::None || !matches!(self.framing, Framing::Hex | Framing::Base64) {
+            output.refuse_terminal("a binary capture")?;
+        } else if output.is_terminal() {
+            report.hide_progress();
+        }
+        let writer = CaptureWriter::new(output, self.framing, compression)?;
+        Ok(given(writer, header.transpose()?, |writer, (id, indexes)| writer.with_confluent_header(id, &indexes)))
+    }
+}
+
+/// The position of `message` in the schema's file, and then in each message that encloses it.
+fn message_indexes(schema: &Schema, message: &MessageType) -> Result<Vec<u32>> {
+    let (name, mut indexes) = (message.full_name(), vec![0]);
+    let mut found = schema.message_at(&indexes).context("--confluent-id can't place the message")?;
+    while found != *message {
+        match indexes.last_mut() {
+            Some(last) if !name.starts_with(&format!("{}.", found.full_name())) => *last += 1,
+            _ => indexes.push(0),
+        }
+        let imported = |_| wrong_call(format!("--confluent-id needs the file that declares {name} as the schema"));
+        found = schema.message_at(&indexes).map_err(imported)?;
+    }
+    Ok(indexes)
+}

@@ -1,0 +1,146 @@
+//! Parquet and Arrow IPC, one message in each row.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::panic::{self, AssertUnwindSafe};
+
+use anyhow::{Context, Result, anyhow};
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReader, StreamReader};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use serde_json::json;
+use zeroparser::Error;
+use zeroparser_arrow::{Encoder, EncoderBuilder};
+
+use super::Sink;
+use crate::inputs::Input;
+
+/// Parquet is read this many rows at a time, or as many as hold about [`BATCH_BYTES`].
+const BATCH_ROWS: i64 = 8192;
+const BATCH_BYTES: i64 = 32 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Container {
+    Parquet,
+    ArrowFile,
+    ArrowStream,
+}
+
+impl Container {
+    /// What an input that begins with `head` is, unless it is text.
+    pub fn of(head: &[u8]) -> Option<Self> {
+        [(&b"PAR1"[..], Self::Parquet), (b"ARROW1", Self::ArrowFile), (b"\xff\xff\xff\xff", Self::ArrowStream)]
+            .into_iter()
+            .find_map(|(magic, container)| head.starts_with(magic).then_some(container))
+    }
+}
+
+/// Encodes the tables of one run. Each may have its own columns.
+pub(super) struct Tables {
+    builder: EncoderBuilder,
+    /// What has been said about columns, so that a folder of like files says it once.
+    said: HashSet<String>,
+}
+
+impl Tables {
+    pub fn new(builder: EncoderBuilder) -> Self {
+        Self { builder, said: HashSet::new() }
+    }
+
+    pub fn encode(
+        &mut self,
+        input: &Input,
+        container: Container,
+        bytes: impl Read + Send + 'static,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let file = input.name();
+        let cant_read = || format!("can't read {file}");
+        let mut reader = guarded(|| open(input, container, sink.report.track(bytes))).with_context(cant_read)?;
+        let mut encoder = self.builder.build(&reader.schema()).with_context(|| file.clone())?;
+        let ignored = encoder.ignored_columns();
+        let ignored = (!ignored.is_empty()).then(|| format!("columns left out: {}", ignored.join(", ")));
+        let renamed = encoder.renamed_columns().iter();
+        let renamed =
+            renamed.map(|(column, field)| format!("column {column} is written as {field}, by its field number"));
+        for note in ignored.into_iter().chain(renamed).filter(|note| self.said.insert(note.clone())) {
+            sink.report.note(&note);
+        }
+
+        let mut first_row = 0;
+        while let Some(batch) = guarded(|| Ok(reader.next().transpose()?)).with_context(cant_read)? {
+            write(&mut encoder, &batch, &file, first_row, sink)?;
+            first_row += batch.num_rows();
+        }
+        if container != Container::ArrowStream && is_seekable(input) {
+            sink.report.advance(input.size().unwrap_or(0));
+        }
+        Ok(())
+    }
+}
+
+fn is_seekable(input: &Input) -> bool {
+    input.size().is_some()
+}
+
+fn open(input: &Input, container: Container, mut bytes: impl Read + 'static) -> Result<Box<dyn RecordBatchReader>> {
+    if container == Container::ArrowStream {
+        return Ok(Box::new(StreamReader::try_new_buffered(bytes, None)?));
+    }
+    // These formats have their index at the end, so a pipe must wait in a file.
+    let file = if is_seekable(input) {
+        File::open(input.path())?
+    } else {
+        let mut file = tempfile::tempfile().context("can't make a scratch file")?;
+        io::copy(&mut bytes, &mut file)?;
+        file
+    };
+    if container == Container::ArrowFile {
+        return Ok(Box::new(FileReader::try_new_buffered(file, None)?));
+    }
+    let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
+    let groups = builder.metadata().row_groups().iter();
+    let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).fold(1, i64::max);
+    Ok(Box::new(builder.with_batch_size((BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize).build()?))
+}
+
+/// Arrow's readers panic on some damaged files, where they should fail.
+fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    panic::set_hook(hook);
+    outcome.unwrap_or_else(|_| Err(anyhow!("the file is damaged")))
+}
+
+fn write(encoder: &mut Encoder, batch: &RecordBatch, file: &str, first_row: usize, sink: &mut Sink) -> Result<()> {
+    let rows = batch.num_rows();
+    let (records, bad_rows) = match encoder.encode(batch) {
+        Ok(encoded) => encoded,
+        // The memory limit, which is the only error that a batch of the planned schema can meet.
+        Err(error) if rows <= 1 => return reject(file, first_row, &error, sink),
+        Err(_) => {
+            write(encoder, &batch.slice(0, rows / 2), file, first_row, sink)?;
+            return write(encoder, &batch.slice(rows / 2, rows - rows / 2), file, first_row + rows / 2, sink);
+        }
+    };
+    let mut bad_rows = bad_rows.iter();
+    for record in &records {
+        match record {
+            Some(record) => sink.write(record)?,
+            None => {
+                let bad = bad_rows.next().expect("only a bad row has no record");
+                reject(file, first_row + bad.row(), bad.error(), sink)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn reject(file: &str, row: usize, error: &Error, sink: &mut Sink) -> Result<()> {
+    let (column, cause) = (error.field_path(), error.cause());
+    let place = if column.is_empty() { String::new() } else { format!(", column {column}") };
+    let entry = || json!({ "file": file, "record": row, "field": column, "error": cause }).to_string();
+    sink.rejects.add_described(&format_args!("{file}: row {row}{place}: {cause}"), entry)
+}

@@ -1,0 +1,176 @@
+//! `zeroparser encode`, run as a user would.
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use arrow_ipc::writer::{FileWriter, StreamWriter};
+use parquet::arrow::ArrowWriter;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use zeroparser_corpus::wire::hex;
+
+const SCHEMA: &str = "syntax = 'proto3';
+    message Other {}
+    message Box { map<int32, int32> sizes = 1; message Lid {} message Item { uint32 count = 1; string name = 2; } }";
+
+/// A folder that holds the schema.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(TempDir::new().unwrap());
+        desk.write("box.proto", SCHEMA.as_bytes());
+        desk
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) {
+        fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.0.path().join(name)).ok()
+    }
+
+    fn run(&self, call: &str, input: &[u8]) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_zeroparser"));
+        command.current_dir(&self.0).args(call.split(' ')).args(["-s", "box.proto", "-m", "Item"]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // A refused call ends before it reads.
+        child.stdin.take().unwrap().write_all(input).ok();
+        child.wait_with_output().unwrap()
+    }
+
+    #[track_caller]
+    fn output(&self, call: &str, input: &[u8]) -> Vec<u8> {
+        let done = self.run(call, input);
+        assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+        done.stdout
+    }
+
+    #[track_caller]
+    fn fails(&self, call: &str, input: &[u8], status: i32, words: &str) {
+        let done = self.run(call, input);
+        let said = String::from_utf8_lossy(&done.stderr);
+        assert!(done.status.code() == Some(status) && said.contains(words), "{}: {said}", done.status);
+    }
+
+    fn reject(&self) -> Value {
+        serde_json::from_slice(&self.read("bad.jsonl").unwrap()).unwrap()
+    }
+}
+
+fn counts(name: &str, values: impl IntoIterator<Item = i64>) -> RecordBatch {
+    RecordBatch::try_from_iter([(name, Arc::new(Int64Array::from_iter_values(values)) as ArrayRef)]).unwrap()
+}
+
+fn stream(table: &RecordBatch) -> Vec<u8> {
+    let mut writer = StreamWriter::try_new(Vec::new(), &table.schema()).unwrap();
+    writer.write(table).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn containers(table: &RecordBatch) -> [Vec<u8>; 3] {
+    let mut parquet = ArrowWriter::try_new(Vec::new(), table.schema(), None).unwrap();
+    parquet.write(table).unwrap();
+    let mut file = FileWriter::try_new(Vec::new(), &table.schema()).unwrap();
+    file.write(table).unwrap();
+    [parquet.into_inner().unwrap(), file.into_inner().unwrap(), stream(table)]
+}
+
+#[test]
+fn every_container_is_read_from_a_file_or_a_pipe() {
+    let desk = Desk::new();
+    for table in containers(&counts("count", [150, 0])) {
+        desk.write("table", &table);
+        assert_eq!(desk.output("encode table - -o -", &table), hex("03089601 00 03089601 00"));
+    }
+}
+
+#[test]
+fn json_lines_may_have_a_byte_order_mark_crlf_and_blanks() {
+    let desk = Desk::new();
+    let lines = "\u{feff}{\"count\": 1}\r\n\r\n  \n{\"name\": \"a\"}";
+    assert_eq!(desk.output("encode - -o -", lines.as_bytes()), hex("020801 03120161"));
+    assert_eq!(desk.output("encode - -o -", b""), b"");
+}
+
+#[test]
+fn framings_and_the_confluent_header() {
+    let desk = Desk::new();
+    for (flags, expected) in [
+        ("single", hex("0801")),
+        ("u32le", hex("02000000 0801")),
+        ("GRPC", hex("00 00000002 0801")),
+        ("base64", b"CAE=\n".into()),
+        // The indexes are [1, 1], since a map's entry doesn't count.
+        ("u32be --confluent-id 7", hex("0000000a 00 00000007 040202 0801")),
+    ] {
+        assert_eq!(desk.output(&format!("encode - -o - --framing {flags}"), br#"{"count": 1}"#), expected);
+    }
+    desk.fails("encode - -o out --framing mcap", b"{}", 2, "mcap");
+    desk.fails("encode - -o out --framing single", b"{}\n{}", 1, "one record");
+    assert_eq!(desk.read("out"), None);
+}
+
+#[test]
+fn the_extension_chooses_the_compression() {
+    let desk = Desk::new();
+    for (name, magic) in [("out.gz", "1f8b"), ("out.ZST", "28b52ffd"), ("out.snappy", "03")] {
+        desk.output(&format!("encode - -o {name}"), br#"{"count": 1}"#);
+        assert!(desk.read(name).unwrap().starts_with(&hex(magic)));
+        assert_eq!(desk.output(&format!("convert {name} --framing varint --to csv -o -"), b""), b"count,name\n1,\n");
+    }
+}
+
+#[test]
+fn a_bad_row_stops_the_run_or_is_set_aside() {
+    let desk = Desk::new();
+    let [parquet, ..] = containers(&counts("count", (0..9000).map(|row| if row == 8500 { -1 } else { 0 })));
+    desk.write("table", &parquet);
+    desk.fails("encode table -o out", b"", 1, "table: row 8500, column count: -1 is out of range");
+    assert_eq!(desk.read("out"), None);
+    assert_eq!(desk.output("encode table -o - --rejects bad.jsonl", b""), [0; 8999]);
+    let entry = json!({"file": "table", "record": 8500, "field": "count", "error": "-1 is out of range for uint32"});
+    assert_eq!(desk.reject(), entry);
+}
+
+#[test]
+fn a_bad_line_stops_the_run_or_is_set_aside() {
+    let (desk, lines) = (Desk::new(), b"{}\n\n{\"count\":-1}\n{}\n");
+    desk.fails("encode - -o out", lines, 1, "line 3, byte 9, field count");
+    assert_eq!(desk.output("encode - -o - --rejects bad.jsonl", lines), [0, 0]);
+    let entry = desk.reject();
+    let place = ["record", "line", "offset", "at", "payload"].map(|key| entry[key].clone());
+    assert_eq!(place, [json!(1), json!(3), json!(4), json!(9), json!("eyJjb3VudCI6LTF9")]);
+    desk.fails("encode - -o out --max-record-bytes 4", lines, 1, "line 3: the line is longer than the limit of 4");
+    assert_eq!(desk.output("encode - -o - --max-record-bytes 4 --on-error skip", lines), [0, 0]);
+}
+
+#[test]
+fn an_extra_column_is_a_wrong_call_unless_ignored() {
+    let (desk, table) = (Desk::new(), stream(&counts("cuont", [1])));
+    desk.fails("encode - -o out", &table, 2, "did you mean count");
+    desk.fails("encode - -o out --ignore-extra-columns", &table, 0, "columns left out: cuont");
+    assert_eq!(desk.output("encode - -o - --ignore-extra-columns", br#"{"cuont": 1}"#), [0]);
+}
+
+#[test]
+fn a_batch_past_the_memory_limit_is_split_down_to_the_row_at_fault() {
+    let names: ArrayRef = Arc::new(StringArray::from(vec!["a", "b", &"c".repeat(50), "d"]));
+    let (desk, table) = (Desk::new(), stream(&RecordBatch::try_from_iter([("name", names)]).unwrap()));
+    let written = desk.output("encode - -o - --max-batch-memory 4 --rejects bad.jsonl", &table);
+    assert_eq!(written, hex("03120161 03120162 03120164"));
+    assert_eq!(desk.reject()["record"], 2);
+}
+
+#[test]
+fn a_table_that_is_cut_short_is_an_error() {
+    let desk = Desk::new();
+    for table in containers(&counts("count", 0..100)) {
+        desk.fails("encode - -o out", &table[..table.len() - 100], 1, "can't read -");
+        assert_eq!(desk.read("out"), None);
+    }
+}
