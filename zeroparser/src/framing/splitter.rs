@@ -18,6 +18,9 @@ use super::{
 use crate::Error;
 use crate::wire::Span;
 
+/// From this size on, a line may wait for input past its end.
+const LONG_LINE_BYTES: usize = 2 << 10;
+
 /// Splits a capture that arrives in pieces. The result doesn't depend on where the pieces end.
 ///
 /// It takes a named framing other than MCAP, and decompresses single records but not a whole file.
@@ -362,8 +365,9 @@ impl Splitter {
 
     /// Starts the next window with `rest`, the start of a frame of `size` bytes.
     fn refill(&mut self, rest: &[u8], size: Option<usize>) {
-        // A line's size isn't known. Doubling keeps the searches for its end linear.
-        let growth = if self.framing.is_lines() { rest.len().min(super::MAX_RECORD_BYTES - rest.len()) } else { 0 };
+        // A line's size isn't known. Growing a long one by half keeps the searches for its end linear.
+        let is_long_line = self.framing.is_lines() && rest.len() >= LONG_LINE_BYTES;
+        let growth = if is_long_line { rest.len() / 2 } else { 0 };
         let goal = size.unwrap_or(rest.len() + growth + 1).max(self.chunk);
         self.origin += mem::take(&mut self.position) as u64;
         (self.window, self.state) = (Bytes::new(), State::Filling(goal));

@@ -133,9 +133,13 @@ pub(super) fn no_fit(head: Head<'_>, trials: &[Trial]) -> String {
     let is_tiled = |trial: &Trial| {
         trial.lost.is_none() && trial.tail == 0 && trial.unopened.is_none() && trial.framing != Framing::Single
     };
-    let nearest = trials.iter().rev().filter(|trial| trial.good > 0 || is_tiled(trial) && trial.bad > 0);
-    let over_limit =
-        || trials.iter().find(|trial| trial.lost.as_ref().is_some_and(|error| error.kind() == ErrorKind::Limit));
+    let nearest = trials.iter().rev().filter(|trial| trial.good > 0 || is_tiled(trial) && trial.bad > trial.empty);
+    let over_limit = || {
+        let over =
+            trials.iter().filter(|trial| trial.lost.as_ref().is_some_and(|error| error.kind() == ErrorKind::Limit));
+        // Most four bytes make a huge number, but few make a huge varint.
+        over.min_by_key(|trial| trial.framing != Framing::Varint)
+    };
     let Some(trial) = nearest.max_by_key(|trial| (trial.score.known_fields, is_tiled(trial))).or_else(over_limit)
     else {
         return text + ". Name one with --framing to see where it fails";
@@ -164,14 +168,16 @@ fn other_message(head: Head<'_>) -> Option<String> {
 /// The message of the same schema that knows the most fields, if it leaves far less unexplained.
 pub(super) fn better_message(head: Head<'_>, framing: Framing, is_confluent: bool) -> Option<MessageType> {
     let (head, current) = (sample(head), head.message?);
-    let current_cost = Trial::run(head, framing, is_confluent).cost(head);
+    let in_use = Trial::run(head, framing, is_confluent);
     let tables = &current.tables;
     let messages = (0..tables.messages.len() as u32).map(|id| MessageType { tables: tables.clone(), id });
     let better = messages.filter(|message| !message.def().is_map_entry).filter_map(|message| {
         let options = CaptureOptions { message: Some(message.clone()), ..head.options.clone() };
         let trial = Trial::run(Head { message: Some(&message), options: &options, ..head }, framing, is_confluent);
         let cost = trial.cost(head);
-        let is_better = trial.fits(head) && 4 * cost < current_cost && trial.score.known_bytes > 4 * cost;
+        // A bytes field explains any nested message, so few unknown bytes are not enough.
+        let knows_more = trial.score.known_fields > in_use.score.known_fields;
+        let is_better = trial.fits(head) && knows_more && 4 * cost < in_use.cost(head).min(trial.score.known_bytes);
         is_better.then_some((trial.score.known_fields, std::cmp::Reverse((cost, message.def().fields.len())), message))
     });
     better.max_by_key(|&(fields, cost, _)| (fields, cost)).map(|(_, _, message)| message)

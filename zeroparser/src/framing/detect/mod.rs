@@ -123,10 +123,14 @@ fn explains(rival: &Trial, trial: &Trial, is_last: bool) -> bool {
     }
 }
 
+/// A newline after each frame can pass for a few bad records, so it is looked for unless a reading has none.
+fn newline_accident(head: Head<'_>, best: &[&Trial]) -> Option<String> {
+    let is_flawed = |trial: &&Trial| trial.bad > 0 || trial.is_tail_bad || trial.tail > 0 && head.is_whole;
+    best.iter().all(is_flawed).then(|| explain::newline_after_frames(head))?
+}
+
 fn decide(head: Head<'_>, trials: &[Trial], best: &[&Trial]) -> Result<Choice, Error> {
-    if best.iter().all(|trial| trial.bad > 0 || trial.is_tail_bad || trial.tail > 0 && head.is_whole)
-        && let Some(accident) = explain::newline_after_frames(head)
-    {
+    if let Some(accident) = newline_accident(head, best) {
         return Err(framing_error(accident));
     }
     let flags = |trials: &[&Trial]| trials.iter().map(|trial| trial.flags()).collect::<Vec<_>>().join(" or ");
@@ -136,7 +140,11 @@ fn decide(head: Head<'_>, trials: &[Trial], best: &[&Trial]) -> Result<Choice, E
             let warning = format!("with no schema the framing is a guess: {} fits too", flags(others));
             Ok(Choice { warning: Some(warning), ..Choice::of(first) })
         }
-        [_, ..] => Err(framing_error(format!("the framing is ambiguous: pass {}", flags(best)))),
+        [_, ..] => {
+            let is_at_limit = head.bytes.len() >= MAX_HEAD_BYTES;
+            let extent = if is_at_limit { " within the first 16 MiB, the limit for detection" } else { "" };
+            Err(framing_error(format!("the framing is ambiguous{extent}: pass {}", flags(best))))
+        }
         [] => match (explain::accident(head), damaged(head, trials)) {
             (None, Some(trial)) => Ok(Choice::of(trial)),
             (Some(accident), _) => Err(framing_error(accident)),
@@ -182,23 +190,23 @@ pub(super) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) ->
     let head = Head { bytes, is_whole, options: &open, message: options.message.as_ref() };
     let trials = trials(head);
     let is_in_use = |trial: &Trial| (trial.framing, trial.is_confluent) == (options.framing, options.is_confluent());
-    let best = best(head, &trials, true);
-    if best.iter().any(|trial| is_in_use(trial)) {
-        return None;
-    }
-    let accident = explain::newline_after_frames(head).or_else(|| best.is_empty().then(|| explain::accident(head))?);
+    let mut best = best(head, &trials, true);
+    // The start of one long record shows little.
+    best.retain(|trial| trial.good > 0 || trial.is_convincing() || trial.cost(head) == 0 && is_in_use(trial));
+
     let is_own_text =
         trials.iter().any(|trial| is_in_use(trial) && trial.framing.is_lines() && trial.unopened.is_none());
-    accident.filter(|_| !is_own_text).or_else(|| {
-        match best.iter().find(|trial| trial.good > 0 || trial.is_convincing()) {
-            Some(trial) if options.is_confluent() && !trial.is_confluent => {
-                Some(format!("the input fits {}, with no Confluent header", trial.flags()))
-            }
-            Some(trial) => Some(format!("the input fits {}", trial.flags())),
-            None => better_message(bytes, is_whole, options)
-                .map(|message| format!("the records fit --message {}", message.full_name())),
+    match (newline_accident(head, &best), best.first()) {
+        (Some(accident), _) => Some(accident),
+        _ if best.iter().any(|trial| is_in_use(trial)) => None,
+        (None, Some(trial)) if options.is_confluent() && !trial.is_confluent => {
+            Some(format!("the input fits {}, with no Confluent header", trial.flags()))
         }
-    })
+        (None, Some(trial)) => Some(format!("the input fits {}", trial.flags())),
+        (None, None) => explain::accident(head).filter(|_| !is_own_text).or_else(|| {
+            Some(format!("the records fit --message {}", better_message(bytes, is_whole, options)?.full_name()))
+        }),
+    }
 }
 
 /// A type that fits the head, in the framing of `options`, clearly better than its message does.

@@ -64,8 +64,7 @@ impl<'a> Walk<'a> {
 
     /// Where a value of `size` bytes ends.
     fn end_of(&self, size: u64, end: usize) -> Result<usize, Stop> {
-        let room = (end - self.position).min(i32::MAX as usize);
-        if size > room as u64 { Err(Stop::Fault) } else { Ok(self.position + size as usize) }
+        if size > (end - self.position) as u64 { Err(Stop::Fault) } else { Ok(self.position + size as usize) }
     }
 
     fn skip_to(&mut self, end: usize) -> Result<(), Stop> {

@@ -68,6 +68,10 @@ impl Trial {
                 Cut::Gap(size) => size,
                 Cut::Short { body, length } => {
                     run.partial(rest, body, length);
+                    let limit = head.options.max_record_bytes;
+                    if let Some(length) = length.filter(|&length| length > limit && run.trial.is_tail_bad) {
+                        run.trial.lost = Some(too_large(Some(length as u64), limit));
+                    }
                     break;
                 }
                 Cut::Large { .. } => {

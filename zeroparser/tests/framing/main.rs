@@ -1,0 +1,14 @@
+//! Reading and writing captures.
+
+#![cfg(all(feature = "proto", feature = "gzip", feature = "zstd", feature = "snappy", feature = "mcap"))]
+
+mod compression;
+mod confluent;
+mod detection;
+mod frames;
+mod limits;
+mod lines;
+mod mcap_files;
+mod properties;
+mod support;
+mod writer;
