@@ -132,7 +132,7 @@ fn a_wrong_message_type_never_gives_another_framing_silently() {
         let message = schema.message(if seed % 2 == 0 { "Few" } else { "Nothing" }).unwrap();
         let Ok(reader) = CaptureOptions::new().with_message(&message).open(&sample.plain[..]) else { continue };
         let (framing, outcome) = (reader.framing(), Outcome::of(reader));
-        let mut parser = zeroparser::Parser::new(&message);
+        let parser = zeroparser::Parser::new(&message);
         let is_silent =
             outcome.rejects.is_empty() && outcome.messages.iter().all(|record| parser.check(record).is_ok());
         if is_silent && outcome.messages != sample.records {

@@ -133,7 +133,11 @@ pub(super) fn no_fit(head: Head<'_>, trials: &[Trial]) -> String {
     let is_tiled = |trial: &Trial| {
         trial.lost.is_none() && trial.tail == 0 && trial.unopened.is_none() && trial.framing != Framing::Single
     };
-    let nearest = trials.iter().rev().filter(|trial| trial.good > 0 || is_tiled(trial) && trial.bad > trial.empty);
+    let nearest = trials.iter().rev().filter(|trial| {
+        // Zeros tile in any framing, as empty records or as records with no Confluent header.
+        let is_evidence = trial.bad > trial.empty && (!trial.is_confluent || trial.bad_score.known_fields > 0);
+        trial.good > 0 || is_tiled(trial) && is_evidence
+    });
     let over_limit = || {
         let over =
             trials.iter().filter(|trial| trial.lost.as_ref().is_some_and(|error| error.kind() == ErrorKind::Limit));
