@@ -96,7 +96,7 @@ fn other_files_are_named() {
     assert_says(refusal(SHOP.source.as_bytes()), "text");
     assert_says(refusal(b"hello world\n"), "text");
     assert_says(refusal(b"PAR1\x15\x04\x15\x00PAR1"), "Parquet");
-    assert_says(refusal(b"\xff\xfe0\08\00\01\0"), "UTF-16");
+    assert_says(refusal(&hex("fffe 3000 3800 3000 3100")), "UTF-16");
     let wrapped: Vec<u8> = ORDERS.bytes.chunks(57).flat_map(|part| frame(Framing::Base64, part)).collect();
     assert_says(refusal(&wrapped), "wrapped at 76");
     let mut random = fastrand::Rng::with_seed(1);
