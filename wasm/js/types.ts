@@ -40,7 +40,7 @@ export interface ReadOptions extends CaptureOptions, DepthOptions {
 
 /** Options of `validate`. */
 export interface ValidateOptions extends ReadOptions {
-  /** Lists only the first so many bad records. All are counted still. */
+  /** Lists only the first so many faults. Every bad record is counted still. */
   maxErrors?: number;
 }
 
@@ -90,7 +90,7 @@ export interface Fault {
   error: string;
 }
 
-/** A record that can't be read. */
+/** A fault, with the place of its record. */
 export interface BadRecord extends Fault {
   /** Its position in the capture, from 0. */
   record: number;
@@ -106,7 +106,7 @@ export interface Report {
   records: number;
   /** The count of bad records. */
   badRecords: number;
-  /** The bad records in order, each with its first fault. */
+  /** Their faults, in order. One record can have several. */
   errors: BadRecord[];
   /** The count of Kafka tombstones, and of records that `schemaId` left out. They have numbers too. */
   skipped: number;

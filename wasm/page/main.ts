@@ -1,11 +1,11 @@
 // Runs the inputs through a worker, and shows what comes back.
 
-import type { Report } from "#zeroparser";
+import type { BadRecord, Report } from "#zeroparser";
 import { byId, count, element, messageOf } from "./dom.js";
 import { describePlace, showNoRecord, showRecord } from "./explorer.js";
 import { inputs, showMessages, startForm } from "./form.js";
 import type { Preview } from "./preview.js";
-import { type Inputs, Session } from "./session.js";
+import { type Inputs, LISTED_ERRORS, Session } from "./session.js";
 
 const progress = byId("progress", HTMLProgressElement);
 const errors = byId("errors", HTMLElement);
@@ -91,7 +91,7 @@ function showReport({ given, report }: Checked): void {
     count(given.data.size, "byte"),
     ...(report.skipped > 0 ? [count(report.skipped, "tombstone")] : []),
     ...(unknown > 0 ? [`${count(unknown, "unknown field")} in valid records`] : []),
-    ...(badRecords > report.errors.length ? [`the first ${report.errors.length} are listed`] : []),
+    ...(report.errors.length === LISTED_ERRORS ? [`only the first ${LISTED_ERRORS} faults are listed`] : []),
   ];
   const detail = [facts.join(" · "), ...report.warnings].join("\n");
   showVerdict(badRecords > 0 ? "bad" : "good", badRecords > 0 ? bad : good, detail);
@@ -99,13 +99,12 @@ function showReport({ given, report }: Checked): void {
   for (const error of report.errors) {
     const place = element("span", "place", describePlace(error));
     const button = element("button", "", element("span", "name", `record ${error.record}`), place, error.error);
-    button.value = String(error.record);
-    button.addEventListener("click", () => openRecord(error.record));
+    button.addEventListener("click", () => openRecord(error.record, error));
     errors.append(element("li", "", button));
   }
 }
 
-async function openRecord(wanted: number, byte?: number): Promise<void> {
+async function openRecord(wanted: number, fault?: BadRecord, byte?: number): Promise<void> {
   if (!checked) return;
   const { report, session } = checked;
   const last = report.records + report.skipped - 1;
@@ -114,12 +113,14 @@ async function openRecord(wanted: number, byte?: number): Promise<void> {
   recordNumber.value = String(index);
   byId("previous", HTMLElement).ariaDisabled = String(index === 0);
   byId("next", HTMLElement).ariaDisabled = String(index === last);
-  for (const button of errors.querySelectorAll("button")) button.ariaCurrent = String(button.value === String(index));
-  const reported = report.errors.find((error) => error.record === index);
+  const reported = fault ?? report.errors.find((error) => error.record === index);
+  errors.querySelectorAll("button").forEach((button, at) => {
+    button.ariaCurrent = String(report.errors[at] === reported);
+  });
   const around = byte ?? reported?.at ?? 0;
   const part = await session.call("record", index, around).catch(messageOf);
   explorer.hidden = false;
-  if (typeof part === "object") showRecord(part, around, reported, (at) => openRecord(index, at));
+  if (typeof part === "object") showRecord(part, around, reported, (at) => openRecord(index, reported, at));
   else showNoRecord(part ?? "A tombstone, which holds no message.");
 }
 

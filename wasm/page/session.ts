@@ -1,6 +1,8 @@
 import type { CaptureOptions, FieldTree } from "#zeroparser";
 import type { Tasks } from "./worker.js";
 
+export const LISTED_ERRORS = 500;
+
 /** All that the user has given. */
 export interface Inputs {
   /** `.proto` text by file name, or a descriptor set. */

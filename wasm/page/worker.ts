@@ -3,9 +3,8 @@
 import * as zeroparser from "#zeroparser";
 import { messageOf } from "./dom.js";
 import { preview } from "./preview.js";
-import type { Inputs, RecordPart, Reply, Request } from "./session.js";
+import { type Inputs, LISTED_ERRORS, type RecordPart, type Reply, type Request } from "./session.js";
 
-const LISTED_ERRORS = 500;
 /** One record can be a whole file, whose tree would be too large to send to the page. */
 const PART_BYTES = 65_536;
 

@@ -25,18 +25,21 @@ pub struct Run {
 pub struct Rejects {
     host: Host,
     is_skipping: bool,
-    most_listed: u64,
+    /// How many more faults may be listed.
+    room: usize,
     count: u64,
 }
 
 impl Rejects {
-    pub fn add(&mut self, reject: Reject) -> Result<(), Failure> {
-        if !self.is_skipping {
-            return Err(reject.into());
-        }
+    /// Takes the faults of one record or row.
+    pub fn add(&mut self, faults: impl IntoIterator<Item = Reject>) -> Result<(), Failure> {
         self.count += 1;
-        if self.count <= self.most_listed {
-            self.host.reject(&bad_record(&reject));
+        for fault in faults.into_iter().take(self.room) {
+            if !self.is_skipping {
+                return Err(fault.into());
+            }
+            self.host.reject(&bad_record(&fault));
+            self.room -= 1;
         }
         Ok(())
     }
@@ -60,8 +63,7 @@ impl Run {
         if let Some(message) = message {
             capture = capture.with_message(message);
         }
-        let most_listed = most_listed.map_or(u64::MAX, |most| most as u64);
-        let rejects = Rejects { host: host.clone(), is_skipping, most_listed, count: 0 };
+        let rejects = Rejects { host: host.clone(), is_skipping, room: most_listed.unwrap_or(usize::MAX), count: 0 };
         Ok(Self { reader: capture.open(host)?, task, records: 0, rejects })
     }
 }
@@ -79,7 +81,7 @@ impl Run {
                 }
                 Some(Err(CaptureError::Record(reject))) => {
                     self.records += 1;
-                    self.rejects.add(reject)?;
+                    self.rejects.add([reject])?;
                 }
                 Some(Err(CaptureError::Input(error))) => return Err(error.into()),
                 None => return self.task.finish().map(|()| false),

@@ -1,7 +1,7 @@
 //! What a run makes of its records.
 
 use arrow_ipc::writer::StreamWriter;
-use zeroparser::{Frames, Inspector, JsonPrinter, MessageType, Reject, UnknownTally, Validator};
+use zeroparser::{Error, Frames, Inspector, JsonPrinter, MessageType, Reject, UnknownTally, Validator};
 use zeroparser_arrow::Decoder;
 
 use crate::failure::Failure;
@@ -18,6 +18,17 @@ pub enum Task {
 pub enum Judge {
     Schema(Box<Validator>),
     Wire(Inspector),
+}
+
+impl Judge {
+    fn judge(&mut self, wire: &[u8]) -> Result<(), Vec<Error>> {
+        match self {
+            Self::Schema(validator) => validator.validate(wire),
+            Self::Wire(inspector) => {
+                inspector.inspect(wire).try_for_each(|node| node.map(drop).map_err(|fault| vec![fault]))
+            }
+        }
+    }
 }
 
 impl Task {
@@ -47,14 +58,8 @@ impl Task {
         match self {
             Self::Validate(judge) => {
                 for frame in frames.iter() {
-                    let fault = match judge {
-                        Judge::Schema(validator) => {
-                            validator.validate(frame.message()).err().and_then(|faults| faults.into_iter().next())
-                        }
-                        Judge::Wire(inspector) => inspector.inspect(frame.message()).find_map(Result::err),
-                    };
-                    if let Some(fault) = fault {
-                        rejects.add(Reject::of_frame(frame, fault))?;
+                    if let Err(faults) = judge.judge(frame.message()) {
+                        rejects.add(faults.into_iter().map(|fault| Reject::of_frame(frame, fault)))?;
                     }
                 }
             }
@@ -63,7 +68,7 @@ impl Task {
                 for frame in frames.iter() {
                     match printer.print(frame.message(), lines) {
                         Ok(()) => lines.push(b'\n'),
-                        Err(fault) => rejects.add(Reject::of_frame(frame, fault))?,
+                        Err(fault) => rejects.add([Reject::of_frame(frame, fault)])?,
                     }
                 }
                 Host::write(host, lines);
@@ -72,7 +77,7 @@ impl Task {
                 for item in decoder.decode(frames) {
                     match item {
                         Ok(batch) => writer.write(&batch)?,
-                        Err(reject) => rejects.add(reject)?,
+                        Err(reject) => rejects.add([reject])?,
                     }
                 }
             }

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { inspect, readRecord, Schema, validate, ZeroparserError } from "#zeroparser";
 import { rowsOf } from "./rows.js";
-import { corpus, delimited, field, hex, jsonLines, load } from "./support.js";
+import { corpus, delimited, field, hex, jsonLines, load, zstd } from "./support.js";
 
 const order = load("shop.Order");
 const open = load("edge.Open");
@@ -39,8 +39,8 @@ test("a bad schema or name is a schema error", () => {
   assertFails("schema", /b\.proto/, compile('import "b.proto";'));
   assertFails("schema", /cycle|not found/, compile('import "a.proto";'));
   assertFails("schema", /descriptor set/, compile('edition = "2023"; message A {}'));
-  assertFails("schema", /deep|nest/, compile("message A {".repeat(100_000)));
-  assertFails("schema", /deep|nest/, compile(`option (a) = ${"{ a: ".repeat(100_000)}`));
+  assertFails("schema", /deep|nest/, compile("message A {".repeat(20_000) + "}".repeat(20_000)));
+  assertFails("schema", /a\.proto:1/, compile(`option (a) = ${"{ a: ".repeat(20_000)}`));
   assertFails("schema", /descriptor/, () => Schema.fromDescriptorSet(hex("0a ff")));
   assertFails("schema", /shop\.Order/, () => Schema.fromDescriptorSet(corpus("schemas/shop.binpb")).message("Ordr"));
   assertFails("schema", /items/, () => order.toArrow(orders, { select: ["itms"] }));
@@ -174,7 +174,6 @@ test("gzip is read around each record, and limited", () => {
 });
 
 test("zstd and MCAP are refused by name", () => {
-  const zstd = hex("28b52ffd 20 02 110000 0801");
   assertFails("input", /zstd/, () => order.validate(zstd));
   assertFails("record", /zstd/, () => order.toJson(delimited(zstd), { framing: "varint" }));
   assertFails("input", /MCAP/, () => order.validate(Buffer.from("\x89MCAP0\r\n\x01\0\0\0\0\0\0\0\0", "latin1")));

@@ -13,7 +13,7 @@ import { cases, corpus, delimited, hex, jsonLines, load, path, schemaFile, scrat
 
 const rejectsFile = join(scratch(), "rejects.jsonl");
 
-/** @type {(command: string[], message: string, input: Buffer, options: ArrowOptions) => { output: Buffer, bad: unknown[] }} */
+/** @type {(command: string[], message: string, input: Buffer, options: ArrowOptions) => Buffer} */
 function cli(command, message, input, options) {
   const flags = Object.entries(options).map(([name, value]) => {
     const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
@@ -21,16 +21,25 @@ function cli(command, message, input, options) {
   });
   const schema = ["-s", path(`corpus/${schemaFile(message)}`), "-m", message];
   const program = process.env.ZEROPARSER ?? path("target/release/zeroparser");
-  const run = spawnSync(program, [...command, "-", ...schema, ...flags, "--rejects", rejectsFile], { input });
+  const run = spawnSync(program, [...command, "-", ...schema, ...flags], { input });
   assert.ifError(run.error);
-  assert.ok(run.status === 0 || (run.status === 1 && command[0] === "validate"), String(run.stderr));
-  const lines = /** @type {Record<string, unknown>[]} */ (jsonLines(readFileSync(rejectsFile)));
-  return { output: run.stdout, bad: lines.map(({ file: _file, payload: _payload, ...place }) => place) };
+  assert.equal(run.status, command[0] === "validate" ? 1 : 0, String(run.stderr));
+  return run.stdout;
+}
+
+/** The command line's faults, less what the module leaves out. @param {unknown[]} faults */
+const places = (faults) =>
+  /** @type {Record<string, unknown>[]} */ (faults).map(({ file: _file, payload: _payload, ...place }) => place);
+
+/** @type {(...parameters: Parameters<typeof cli>) => { output: Buffer, bad: unknown[] }} */
+function skipping(command, ...rest) {
+  const output = cli([...command, "--rejects", rejectsFile], ...rest);
+  return { output, bad: places(jsonLines(readFileSync(rejectsFile))) };
 }
 
 /** @type {(message: string, capture: Buffer, options: ArrowOptions) => void} */
 function assertSameTable(message, capture, options) {
-  const expected = cli(["convert", "--to=arrows", "--output=-"], message, capture, options);
+  const expected = skipping(["convert", "--to=arrows", "--output=-"], message, capture, options);
   const bad = /** @type {unknown[]} */ ([]);
   const stream = load(message).toArrow(capture, { ...options, rejects: (reject) => bad.push(reject) });
   assert.deepEqual(bad, expected.bad);
@@ -45,13 +54,15 @@ for (const message of new Set(cases.map((edge) => edge.message))) {
   const capture = Buffer.concat([delimited(...records), hex("05 08 01")]);
 
   test(`${message}: verdicts and offsets`, () => {
-    assert.deepEqual(load(message).validate(capture, framed).errors, cli(["validate"], message, capture, framed).bad);
+    const expected = JSON.parse(cli(["validate", "--json"], message, capture, framed).toString());
+    const { records, badRecords, errors } = load(message).validate(capture, framed);
+    assert.deepEqual([records, badRecords, errors], [expected.records, expected.bad_records, places(expected.errors)]);
   });
 
   test(`${message}: ProtoJSON`, () => {
     const bad = /** @type {unknown[]} */ ([]);
     const text = load(message).toJson(capture, { ...framed, rejects: (reject) => bad.push(reject) });
-    const expected = cli(["print"], message, capture, framed);
+    const expected = skipping(["print"], message, capture, framed);
     assert.equal(text, expected.output.toString());
     assert.deepEqual(bad, expected.bad);
   });

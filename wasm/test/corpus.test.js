@@ -14,8 +14,9 @@ for (const edge of cases) {
     const record = hex(edge.hex);
     const report = message.validate(delimited(record), { framing: "varint" });
     assert.equal(report.records, 1);
-    assert.equal(report.errors.length, edge.valid && edge.missing.length === 0 ? 0 : 1);
-    if (!edge.valid) assert.equal(message.inspect(record).fault?.at, report.errors[0]?.at);
+    assert.equal(report.badRecords, edge.valid && edge.missing.length === 0 ? 0 : 1);
+    if (edge.valid) assert.deepEqual(report.errors.map(({ field }) => field).sort(), edge.missing.toSorted());
+    else assert.equal(message.inspect(record).fault?.at, report.errors[0]?.at);
 
     const capture = delimited(hex(neighbour.hex), record, hex(neighbour.hex));
     const options = /** @type {const} */ ({ framing: "varint", onError: "skip" });

@@ -2,11 +2,11 @@
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { after, test } from "node:test";
 import { startBrowser } from "./browser.js";
 import { rowsOf } from "./rows.js";
-import { corpus, delimited, field, hex, jsonLines, path, scratch } from "./support.js";
+import { corpus, delimited, field, hex, jsonLines, path, scratch, zstd } from "./support.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -57,7 +57,7 @@ async function drop(page, selector, files) {
 /** @type {(page: Page, button: string) => Promise<Buffer>} */
 async function download(page, button) {
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: button }).click()]);
-  await shows(page, "#download-note", `Wrote ${file.suggestedFilename()}`);
+  await shows(page, "#download-note", `${extname(file.suggestedFilename())},`);
   return readFileSync(await file.path());
 }
 
@@ -136,7 +136,7 @@ visit("mistakes are explained, and can be mended", async (page) => {
   await drop(page, "#schema-card", { "a.binpb": hex("ff") });
   await shows(page, "#detail", "descriptor set");
   await drop(page, "#schema-card", { "a.proto": Buffer.from('import "lib/b.proto"; message A { optional B b = 1; }') });
-  await drop(page, "#data-card", { "a.zst": hex("28b52ffd 20 02 110000 0801") });
+  await drop(page, "#data-card", { "a.zst": zstd });
   await drop(page, "#schema-card", { "b.proto": Buffer.from("message B {}") });
   await shows(page, "#detail", "zstd");
   await page.getByRole("button", { name: "Load the example" }).click();

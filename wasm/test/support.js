@@ -33,6 +33,9 @@ export const cases = JSON.parse(corpus("edge/cases.json").toString());
 /** @param {string} digits */
 export const hex = (digits) => Buffer.from(digits.replaceAll(" ", ""), "hex");
 
+/** A zstd frame with one raw block, which holds the message `08 01`. */
+export const zstd = hex("28b52ffd 00 58 110000 0801");
+
 /** @type {(value: number) => number[]} */
 const varint = (value) => (value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))]);
 

@@ -34,7 +34,14 @@ pub(super) fn compile(sources: &[Source]) -> Result<Vec<FileDescriptorProto>, Sc
     let fail = |error: protox::Error| compiler_error(sources, &format!("{error:?}"));
     let mut parsed = HashMap::new();
     for source in sources {
-        let mut file = File::from_source(&source.name, &spell_out_ranges(&source.text)).map_err(fail)?.into();
+        // protox gives no place for a file that ends too early.
+        let fail_to_parse = |error: protox::Error| match error.to_string() {
+            cause if cause.ends_with("end of file") => {
+                compiler_error(&[], &format!("{}: {cause}", source.place(source.text.trim_end().len())))
+            }
+            _ => fail(error),
+        };
+        let mut file = File::from_source(&source.name, &spell_out_ranges(&source.text)).map_err(fail_to_parse)?.into();
         strip_file(&mut file);
         file.message_type.iter_mut().for_each(mark_alike_names);
         parsed.insert(source.name.clone(), file);
