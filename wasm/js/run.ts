@@ -3,7 +3,7 @@
 import type * as core from "../build/core.js";
 import { ZeroparserError } from "./error.js";
 import { call, checked, encode, view, watchInstance } from "./module.js";
-import type { BadRecord, Bytes, JsonOptions, ReadOptions, Report, ValidateOptions } from "./types.js";
+import type { BadRecord, Bytes, ConvertOptions, ReadOptions, Report, ValidateOptions } from "./types.js";
 
 /** What the module reads from and writes to. The arrays that it passes are views of its memory. */
 export class Host {
@@ -39,8 +39,8 @@ type Summary = Omit<Report, "errors">;
 function* pass(
   start: Start,
   bytes: Bytes,
-  given: ReadOptions & Pick<JsonOptions, "onError">,
-  onBad: JsonOptions["rejects"],
+  given: ReadOptions & Pick<ConvertOptions, "onError">,
+  onBad: ConvertOptions["rejects"],
 ): Generator<Uint8Array<ArrayBuffer>, Summary> {
   const { onProgress, ...options } = given;
   const [host, encoded] = [new Host(bytes), encode(options)];
@@ -73,7 +73,7 @@ export function report(start: Start, bytes: Bytes, options: ValidateOptions | un
 export function* convert(
   start: Start,
   bytes: Bytes,
-  given: JsonOptions | undefined,
+  given: ConvertOptions | undefined,
 ): Generator<Uint8Array<ArrayBuffer>, void> {
   const { rejects, ...options } = checked(given);
   yield* pass(start, bytes, rejects ? { onError: "skip", ...options } : options, rejects);

@@ -44,16 +44,22 @@ export interface ValidateOptions extends ReadOptions {
   maxErrors?: number;
 }
 
-/** Options of `toJson`. */
-export interface JsonOptions extends ReadOptions {
+/** What a conversion does with bad records. */
+export interface ConvertOptions extends ReadOptions {
   /** By default, the first bad record is thrown. */
   onError?: "stop" | "skip";
   /** Called with each bad record. Implies `onError: "skip"`. */
   rejects?: (bad: BadRecord) => void;
 }
 
+/** Options of `toJson`. */
+export interface JsonOptions extends ConvertOptions {
+  /** An unchecked string that isn't UTF-8 has no ProtoJSON. By default it is written as `b'caf\xe9'`. */
+  invalidUtf8?: "escape" | "error";
+}
+
 /** Options of `toArrow`. Each means what its command-line flag does. */
-export interface ArrowOptions extends JsonOptions {
+export interface ArrowOptions extends ConvertOptions {
   /** Makes a row of each message at this path. */
   rows?: string;
   /** The fields of the row to keep. */
@@ -61,7 +67,7 @@ export interface ArrowOptions extends JsonOptions {
   /** Fields of the enclosing messages to copy onto each row. */
   keep?: readonly string[];
   /** Columns that say where each row came from. */
-  meta?: readonly ("file" | "record" | "offset" | "schema_id")[];
+  meta?: readonly ("_file" | "_record" | "_offset" | "_schema_id")[];
   flatten?: boolean;
   unsigned?: "keep" | "widen";
   strings?: "standard" | "large" | "view";

@@ -24,8 +24,7 @@ impl Options {
     }
 
     pub fn take<T>(&mut self, name: &str, read: Reader<T>) -> Result<Option<T>, Failure> {
-        let given = self.0.remove(name).map(|value| read(&value));
-        given.transpose().map_err(|cause| Failure::usage(format!("option {name}: {cause}")))
+        self.0.remove(name).map(|value| read(&value)).transpose().map_err(|cause| wrong(name, &cause))
     }
 
     /// Passes the option, if it is given, to a builder's method.
@@ -79,6 +78,10 @@ impl Options {
     }
 }
 
+fn wrong(name: &str, cause: &str) -> Failure {
+    Failure::usage(format!("option {name}: {cause}"))
+}
+
 fn flag(value: &Value) -> Result<bool, String> {
     value.as_bool().ok_or_else(|| "expected true or false".into())
 }
@@ -107,9 +110,14 @@ fn schema_id(value: &Value) -> Result<SchemaId, String> {
 
 /// Whether `onError` says to skip.
 pub fn skips(value: &Value) -> Result<bool, String> {
-    match value.as_str() {
-        Some("stop") => Ok(false),
-        Some("skip") => Ok(true),
-        _ => Err("expected stop or skip".into()),
-    }
+    either(value, "skip", "stop")
+}
+
+/// Whether ProtoJSON's `invalidUtf8` says to escape.
+pub fn escapes(value: &Value) -> Result<bool, String> {
+    either(value, "escape", "error")
+}
+
+fn either(value: &Value, yes: &str, no: &str) -> Result<bool, String> {
+    if value == yes || value == no { Ok(value == yes) } else { Err(format!("expected {yes} or {no}")) }
 }

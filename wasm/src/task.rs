@@ -6,7 +6,7 @@ use zeroparser_arrow::Decoder;
 
 use crate::failure::Failure;
 use crate::host::Host;
-use crate::options::{Options, count};
+use crate::options::{Options, count, escapes};
 use crate::run::Rejects;
 
 pub enum Task {
@@ -45,6 +45,7 @@ impl Task {
 
     pub fn json(message: &MessageType, options: &mut Options, host: Host) -> Result<Self, Failure> {
         let printer = options.apply(JsonPrinter::new(message), "maxDepth", count, JsonPrinter::with_max_depth)?;
+        let printer = printer.with_escape_invalid_utf8(options.take("invalidUtf8", escapes)?.unwrap_or(true));
         Ok(Self::Json { printer: printer.into(), lines: Vec::new(), host })
     }
 

@@ -71,7 +71,7 @@ for (const message of new Set(cases.map((edge) => edge.message))) {
     for (const options of /** @type {ArrowOptions[]} */ ([
       {},
       { lossless: true },
-      { flatten: true, oneofCase: true, defaults: "fill", timeUnit: "ns", meta: ["record", "offset"] },
+      { flatten: true, oneofCase: true, defaults: "fill", timeUnit: "ns", meta: ["_record", "_offset"] },
       { enums: "dictionary", strings: "large", unsigned: "widen", invalidUtf8: "replace", unknown: "error" },
       { recursion: 1, recursiveAs: "json", batchRows: 7, maxDepth: 3 },
       { wellKnown: "raw", enums: "number", unknown: "keep" },
@@ -87,5 +87,5 @@ test("rows, select and keep", () => {
 });
 
 test("Confluent headers", () => {
-  assertSameTable("shop.Order", corpus("captures/orders.kafka"), { meta: ["schema_id"] });
+  assertSameTable("shop.Order", corpus("captures/orders.kafka"), { meta: ["_schema_id"] });
 });

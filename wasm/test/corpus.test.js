@@ -21,7 +21,7 @@ for (const edge of cases) {
     const capture = delimited(hex(neighbour.hex), record, hex(neighbour.hex));
     const options = /** @type {const} */ ({ framing: "varint", onError: "skip" });
     const json = [neighbour.json, edge.json, neighbour.json].filter((line) => line !== null);
-    assert.deepEqual(jsonLines(message.toJson(capture, options)), json);
+    assert.deepEqual(jsonLines(message.toJson(capture, { ...options, invalidUtf8: "error" })), json);
     const rows = [neighbour.row, edge.row, neighbour.row].filter((row) => row !== null);
     assert.deepEqual(inNotationOf(rowsOf(message.toArrow(capture, options)), rows), rows);
   });

@@ -33,8 +33,8 @@ export const cases = JSON.parse(corpus("edge/cases.json").toString());
 /** @param {string} digits */
 export const hex = (digits) => Buffer.from(digits.replaceAll(" ", ""), "hex");
 
-/** A zstd frame with one raw block, which holds the message `08 01`. */
-export const zstd = hex("28b52ffd 00 58 110000 0801");
+/** A zstd frame with one run-length block, which holds the message `08 08`. */
+export const zstd = hex("28b52ffd 20 02 130000 08");
 
 /** @type {(value: number) => number[]} */
 const varint = (value) => (value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))]);

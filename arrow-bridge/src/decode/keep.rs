@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, UInt32Array};
+use arrow_array::{ArrayRef, make_array};
+use arrow_data::transform::MutableArrayData;
 use arrow_schema::{DataType, Field};
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::Portable;
@@ -119,7 +120,12 @@ impl Kept {
             let index = parent.fields().iter().position(|field| field.metadata().contains_key(names::FIELD_NUMBER));
             values = child(parent, index.unwrap_or_default());
         }
-        let indexes = UInt32Array::from(std::mem::take(&mut self.indexes));
-        arrow_select::take::take(&values, &indexes, None).expect("the budget bounds offsets")
+        // Arrow's `take` would do, but brings a comparator for every type: an eighth of the WebAssembly module.
+        let values = values.to_data();
+        let mut copies = MutableArrayData::new(vec![&values], false, self.indexes.len());
+        for index in self.indexes.drain(..).map(|index| index as usize) {
+            copies.try_extend(0, index, index + 1).expect("the budget bounds offsets");
+        }
+        make_array(copies.freeze())
     }
 }
