@@ -15,6 +15,7 @@ const explorer = byId("explorer", HTMLElement);
 const recordNumber = byId("record", HTMLInputElement);
 const previewCard = byId("preview", HTMLElement);
 const previewNote = byId("preview-note", HTMLElement);
+const rowsField = byId("rows", HTMLInputElement);
 const table = byId("table", HTMLElement);
 
 /** The inputs that were checked, with their verdict and the worker that holds them. */
@@ -25,6 +26,8 @@ interface Checked {
 }
 
 let module: WebAssembly.Module;
+/** The message that the path of the table's rows was typed for. */
+let shownMessage: string | undefined;
 let checked: Checked | undefined;
 const sessions = new Set<Session>();
 
@@ -64,6 +67,8 @@ async function check(): Promise<void> {
   try {
     const { names, chosen } = await session.call("loadSchema", module, given);
     showMessages(names, chosen);
+    if (chosen !== shownMessage) rowsField.value = "";
+    shownMessage = chosen;
     given.message = chosen ?? "";
     if (given.data.size === 0) return showVerdict("none", "No data yet", "Paste a payload or drop a capture.");
     failure = "The data can't be read";
@@ -75,7 +80,13 @@ async function check(): Promise<void> {
   showReport(checked);
   if (checked.report.records === 0) return;
   await openRecord(checked.report.errors[0]?.record ?? 0);
-  if (given.schema) await session.call("preview").then(showPreview, showNoPreview);
+  await openPreview();
+}
+
+const rowPath = () => rowsField.value.trim() || undefined;
+
+async function openPreview(): Promise<void> {
+  if (checked?.given.schema) await checked.session.call("preview", rowPath()).then(showPreview, showNoPreview);
 }
 
 function showReport({ given, report }: Checked): void {
@@ -124,7 +135,7 @@ async function openRecord(wanted: number, fault?: BadRecord, byte?: number): Pro
   else showNoRecord(part ?? "A tombstone, which holds no message.");
 }
 
-function showPreview({ columns, width, rows }: Preview): void {
+function showPreview({ columns, width, rows, skipped }: Preview & { skipped: BadRecord | undefined }): void {
   const heads = columns.map(({ name, type }) => element("th", "", name, element("span", "type", type)));
   const cell = (text: string | null) => {
     const made = element("td", text === null ? "absent" : "", text ?? "null");
@@ -134,7 +145,8 @@ function showPreview({ columns, width, rows }: Preview): void {
   const body = element("tbody", "", ...rows.map((row) => element("tr", "", ...row.map(cell))));
   table.replaceChildren(element("table", "", element("thead", "", element("tr", "", ...heads)), body));
   const part = columns.length < width ? `, ${columns.length} of ${count(width, "column")}` : "";
-  previewNote.textContent = `The first ${count(rows.length, "row")}${part}. Bad records are left out.`;
+  const without = skipped ? `. Bad ones are left out, such as record ${skipped.record}: ${skipped.error}` : "";
+  previewNote.textContent = `Showing ${count(rows.length, "row")}${part}${without}.`;
   previewCard.hidden = false;
 }
 
@@ -154,7 +166,7 @@ async function download(format: "arrow" | "json", extension: string): Promise<vo
   try {
     await session.call("loadSchema", module, given);
     await session.call("loadCapture", given.data, given.options);
-    const { blob, skipped } = await session.call("download", format);
+    const { blob, skipped } = await session.call("download", format, rowPath());
     const link = Object.assign(element("a", ""), { href: URL.createObjectURL(blob), download: name });
     link.click();
     // Browsers give no sign of when they have begun to save it.
@@ -169,6 +181,7 @@ async function download(format: "arrow" | "json", extension: string): Promise<vo
   sessions.delete(session);
 }
 
+rowsField.addEventListener("change", openPreview);
 recordNumber.addEventListener("change", () => openRecord(recordNumber.valueAsNumber));
 byId("previous", HTMLElement).addEventListener("click", () => openRecord(recordNumber.valueAsNumber - 1));
 byId("next", HTMLElement).addEventListener("click", () => openRecord(recordNumber.valueAsNumber + 1));

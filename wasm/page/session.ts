@@ -8,6 +8,7 @@ export interface Inputs {
   /** `.proto` text by file name, or a descriptor set. */
   schema: Map<string, string> | Blob | undefined;
   message: string;
+  /** A file, or pasted text. */
   data: Blob;
   /** The capture's file name without its extension. */
   stem: string;

@@ -112,7 +112,7 @@ export class TreeView {
       element("span", "place", String(field.number || "?")),
       element("span", "name", field.name ?? (field.unknown ? "unknown" : "")),
       element("span", "value", field.value ?? ""),
-      element("span", "type", field.type),
+      element("span", "type", field.type.replace(/.*\./, "")),
     );
     row.title = `${field.type}, bytes ${field.start} to ${field.end - 1}\n${field.value ?? ""}`;
     row.classList.toggle("unknown", field.unknown);

@@ -10,7 +10,7 @@ const PART_BYTES = 65_536;
 
 let schema: zeroparser.Schema | undefined;
 let message: zeroparser.MessageType | undefined;
-let capture = new Uint8Array();
+let capture: Uint8Array = new Uint8Array();
 let options: zeroparser.CaptureOptions = {};
 
 const reply = (content: Reply) => self.postMessage(content);
@@ -27,6 +27,17 @@ function soleMessage(): string | undefined {
 function chosenMessage(): zeroparser.MessageType {
   if (!message) throw new Error("this needs a schema");
   return message;
+}
+
+/** Under a binary framing, pasted text spells the whole capture, however its lines are wrapped. */
+function unspell(text: string): Uint8Array {
+  const line = new TextEncoder().encode(text.replace(/\s+/g, " "));
+  for (const framing of ["hex", "base64"] as const) {
+    const payload = zeroparser.readRecord(line, 0, { framing, compression: "none" })?.payload;
+    // A line that can't be decoded comes back as it was.
+    if (payload && payload.length < line.length) return payload;
+  }
+  throw new Error("The text is neither hex nor base64.");
 }
 
 const tasks = {
@@ -46,6 +57,8 @@ const tasks = {
   async loadCapture(data: Blob, captureOptions: zeroparser.CaptureOptions) {
     capture = new Uint8Array(await data.arrayBuffer());
     options = captureOptions;
+    const isSpelled = ["auto", "hex", "base64"].includes(options.framing ?? "auto");
+    if (!(data instanceof File || isSpelled)) capture = unspell(await data.text());
   },
 
   validate() {
@@ -73,14 +86,21 @@ const tasks = {
     };
   },
 
-  preview() {
-    return preview((batchRows) => chosenMessage().toArrowChunks(capture, { ...options, batchRows, onError: "skip" }));
+  /** `skipped` is the first fault that kept a row out, which a valid record can have too. */
+  preview(rows: string | undefined) {
+    let skipped: zeroparser.BadRecord | undefined;
+    const settings = { ...options, rows, rejects: (bad: zeroparser.BadRecord) => (skipped ??= bad) };
+    const table = preview((batchRows) => chosenMessage().toArrowChunks(capture, { ...settings, batchRows }));
+    return { ...table, skipped };
   },
 
-  download(format: "arrow" | "json") {
+  download(format: "arrow" | "json", rows: string | undefined) {
     let skipped = 0;
     const settings = { ...options, onProgress, rejects: () => skipped++ };
-    const chunks = chosenMessage()[format === "arrow" ? "toArrowChunks" : "toJsonChunks"](capture, settings);
+    const chunks =
+      format === "arrow"
+        ? chosenMessage().toArrowChunks(capture, { ...settings, rows })
+        : chosenMessage().toJsonChunks(capture, settings);
     return { blob: new Blob([...chunks]), skipped };
   },
 };

@@ -176,7 +176,7 @@ test("gzip is read around each record, and limited", () => {
 test("zstd and MCAP are refused by name", () => {
   assertFails("input", /zstd/, () => order.validate(zstd));
   assertFails("record", /zstd/, () => order.toJson(delimited(zstd), { framing: "varint" }));
-  assertFails("input", /MCAP/, () => order.validate(Buffer.from("\x89MCAP0\r\n\x01\0\0\0\0\0\0\0\0", "latin1")));
+  assertFails("input", /mcap/, () => order.validate(Buffer.from("\x89MCAP0\r\n\x01\0\0\0\0\0\0\0\0", "latin1")));
 });
 
 test("a long capture is read in steps, which a callback can stop", () => {
@@ -193,6 +193,29 @@ test("a long capture is read in steps, which a callback can stop", () => {
   assert.throws(() => order.toArrow(capture, { onProgress }), stop);
   const [first] = order.toJsonChunks(capture);
   assert.ok(first && first.length < order.toJson(capture).length / 2);
+});
+
+test("running out of memory is an error, after which earlier handles work", () => {
+  const unfinished = order.toJsonChunks(Buffer.concat(Array(200).fill(orders)));
+  unfinished.next();
+  // Its pages are never touched: the module can't find room to copy it.
+  assertFails("memory", /out of memory/, () => order.inspect(new Uint8Array(2 ** 32 - 2 ** 16)));
+  assertFails("memory", /another call/, () => [...unfinished]);
+  assert.equal(open.toJson(hex("08 01"), single), '{"i32":1}\n');
+});
+
+test("inspect gives byte ranges, for the whole message or a part", () => {
+  const record = Buffer.concat([hex("08 07"), field(5, field(1, "tea")), hex("f8 06 01")]);
+  const plain = { unknown: false, valueEnd: 9, end: 9 };
+  const sku = { ...plain, number: 1, name: "sku", type: "string", start: 4, valueStart: 6, value: '"tea"' };
+  const item = { ...plain, number: 5, name: "items", type: "shop.Item", start: 2, valueStart: 4, fields: [sku] };
+  assert.deepEqual(order.inspect(record, { start: 2, end: 9 }), { fields: [item] });
+  assert.deepEqual(
+    order.inspect(record).fields.map(({ unknown }) => unknown),
+    [false, false, true],
+  );
+  assert.equal(inspect(record).fields[1]?.fields?.[0]?.value, '"tea"');
+  assert.deepEqual(order.validate(record, single).unknownFields, [{ path: "", number: 111, count: 1 }]);
 });
 
 test("damaged captures never trap", () => {

@@ -120,6 +120,26 @@ visit("a descriptor set, another message, and Confluent headers", async (page) =
   await shows(page, "#table", "Oslo");
 });
 
+visit("the table can have a row for each nested message", async (page) => {
+  await page.getByLabel("One row per").fill("itms");
+  await page.keyboard.press("Enter");
+  await shows(page, "#preview-note", "did you mean items");
+  await page.getByLabel("One row per").fill("items");
+  await page.keyboard.press("Enter");
+  await shows(page, "#preview-note", "7 rows");
+  assert.deepEqual(rowsOf(await download(page, "Download Arrow"))[0], { name: "Green tea", quantity: 2, price: 4.5 });
+});
+
+visit("under a binary framing, pasted text is the whole capture", async (page) => {
+  await page.selectOption("#framing", "grpc");
+  await page.fill("#data-text", "00 00000002 08\r\n07 00 0000\n0002 0809\n");
+  await shows(page, "#verdict", "2 records, all valid");
+  await page.fill("#data-text", hex("00 00000002 0807").toString("base64"));
+  await shows(page, "#verdict", "1 record, valid");
+  await page.fill("#data-text", "{ not bytes }");
+  await shows(page, "#detail", "neither hex nor base64");
+});
+
 visit("with no schema it shows the wire format", async (page) => {
   await page.getByRole("button", { name: "Clear the schema" }).click();
   await page.fill("#data-text", "08 96 01 12 02 68 69");
