@@ -15,3 +15,9 @@ pub use options::{
 pub use proto_text::schema_to_proto;
 pub use unity::UnityTable;
 pub use {arrow_array, arrow_schema, zeroparser};
+
+/// What only the command line needs. It can change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::decode::{Packer, data_bytes, longest};
+}

@@ -13,6 +13,7 @@ mod pipeline;
 mod rejects;
 mod report;
 mod table;
+mod target;
 mod terminal;
 mod threads;
 

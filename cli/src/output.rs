@@ -24,6 +24,7 @@ pub struct Output {
     writer: BufWriter<File>,
     name: String,
     draft: Option<Draft>,
+    written: u64,
 }
 
 impl Output {
@@ -37,7 +38,7 @@ impl Output {
         }
         let name = path.display().to_string();
         let (file, draft) = open(path).with_context(|| format!("can't write {name}"))?;
-        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), name, draft })
+        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), name, draft, written: 0 })
     }
 
     /// Standard output, without the standard library's search for line ends.
@@ -47,7 +48,17 @@ impl Output {
         #[cfg(windows)]
         let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
         let file = File::from(handle.context("can't write standard output")?);
-        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), name: "standard output".into(), draft: None })
+        Ok(Self {
+            writer: BufWriter::with_capacity(BUFFER_BYTES, file),
+            name: "standard output".into(),
+            draft: None,
+            written: 0,
+        })
+    }
+
+    /// The number of bytes so far.
+    pub fn written(&self) -> u64 {
+        self.written
     }
 
     /// Whether a person sees what is written.
@@ -72,7 +83,7 @@ impl Output {
     /// Puts the file in place.
     pub fn commit(mut self) -> Result<()> {
         self.flush()?;
-        let Self { writer, name, draft } = self;
+        let Self { writer, name, draft, .. } = self;
         drop(writer);
         draft.map_or(Ok(()), Draft::publish).with_context(|| format!("can't write {name}"))
     }
@@ -86,7 +97,9 @@ impl Output {
 impl Write for Output {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes).map_err(|error| self.named(error))
+        let count = self.writer.write(bytes).map_err(|error| self.named(error))?;
+        self.written += count as u64;
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -94,7 +107,8 @@ impl Write for Output {
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// The folder that holds `path`.
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

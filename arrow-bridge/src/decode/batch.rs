@@ -11,6 +11,7 @@ use zeroparser::internal::wire::{Accelerated, Portable};
 use zeroparser::{Error, ErrorKind, Frames, SchemaError};
 
 use super::block::{Block, Budget, CHUNK, Chunk, MAX_OFFSET, Notes, Width};
+use super::column::Conversion;
 use super::flatten::{flatten_array, flatten_field};
 use super::keep::Kept;
 use super::meta::Meta;
@@ -18,6 +19,7 @@ use super::plan::refuse_clashes;
 use super::rows::Found;
 use super::store::Zeros;
 use super::table::Table;
+use super::target::Target;
 use super::{Counts, DecoderBuilder};
 
 /// A block holds about this much input, so that it stays in cache while its columns are filled.
@@ -29,6 +31,7 @@ pub(super) struct Batch {
     /// Arrow memory so far.
     pub spent: usize,
     pub counts: Counts,
+    pub target: Option<Target>,
     table: Table,
     kept: Vec<Kept>,
     meta: Vec<Meta>,
@@ -81,12 +84,19 @@ pub(super) fn block_len(spans: &[Span], most: usize) -> usize {
 }
 
 impl Batch {
-    pub fn new(table: Table, kept: Vec<Kept>, meta: Vec<Meta>, options: &DecoderBuilder) -> Result<Self, SchemaError> {
+    pub fn new(
+        table: Table,
+        kept: Vec<Kept>,
+        meta: Vec<Meta>,
+        target: Option<Target>,
+        options: &DecoderBuilder,
+    ) -> Result<Self, SchemaError> {
+        let flatten = options.flatten && target.is_none();
         let mut fields = Vec::new();
         let own = table.fields().iter().map(|field| &**field);
         for field in own.chain(kept.iter().map(|kept| &kept.field)).chain(meta.iter().map(|meta| &meta.field)) {
             let first = fields.len();
-            match options.flatten {
+            match flatten {
                 true => flatten_field(field, &mut fields),
                 false => fields.push(Arc::new(field.clone())),
             }
@@ -96,19 +106,26 @@ impl Batch {
                 }
             }
         }
-        refuse_clashes(fields.iter().map(|field| field.name()), "the table")?;
+        let (schema, unfilled) = match &target {
+            Some(target) => (target.schema.clone(), target.shape.width()),
+            None => {
+                refuse_clashes(fields.iter().map(|field| field.name()), "the table")?;
+                (Arc::new(Schema::new(fields)), Width::default())
+            }
+        };
         // Defaults are filled in after the offsets were checked, so the whole batch must fit them.
         let most = if options.mapping.defaults == crate::Defaults::Fill { MAX_OFFSET } else { usize::MAX };
         Ok(Self {
-            schema: Arc::new(Schema::new(fields)),
+            schema,
             rows: 0,
             spent: 0,
             counts: Counts::default(),
-            width: meta.iter().fold(table.width(), |width, meta| width.and(meta.column.width())),
+            width: meta.iter().fold(table.width().and(unfilled), |width, meta| width.and(meta.column.width())),
+            target,
             table,
             kept,
             meta,
-            flatten: options.flatten,
+            flatten,
             limit: options.max_batch_memory.min(most),
             may_sweep: options.fast_paths,
             accelerated: Accelerated::detect().filter(|_| options.fast_paths),
@@ -285,6 +302,9 @@ impl Batch {
         if self.flatten {
             std::mem::take(&mut arrays).into_iter().for_each(|array| flatten_array(array, &mut arrays));
         }
-        arrays
+        match &self.target {
+            Some(target) => target.shape.arrange(&arrays, rows),
+            None => arrays,
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Configuring a [`Decoder`].
 
+use arrow_schema::SchemaRef;
 use zeroparser::internal::wire;
 use zeroparser::{MessageType, SchemaError};
 
@@ -20,7 +21,9 @@ pub struct DecoderBuilder {
     pub(super) meta: Vec<MetaColumn>,
     pub(super) flatten: bool,
     pub(super) mapping: Mapping,
-    pub(super) batch_rows: usize,
+    pub(super) target_schema: Option<SchemaRef>,
+    pub(super) batch_rows: Option<usize>,
+    pub(super) batch_bytes: Option<usize>,
     pub(super) max_batch_memory: usize,
     pub(super) fast_paths: bool,
 }
@@ -54,7 +57,9 @@ impl DecoderBuilder {
             meta: Vec::new(),
             flatten: false,
             mapping: Mapping { max_depth: wire::DEFAULT_MAX_DEPTH, max_columns: 50_000, ..Mapping::default() },
-            batch_rows: 8192,
+            target_schema: None,
+            batch_rows: None,
+            batch_bytes: None,
             max_batch_memory: 2 << 30,
             fast_paths: true,
         }
@@ -169,10 +174,50 @@ impl DecoderBuilder {
             .with_invalid_utf8(InvalidUtf8::Binary)
     }
 
+    /// Decodes into exactly this schema, in place of the one that the message implies.
+    ///
+    /// Columns are matched to fields by name, ignoring case where that is unambiguous. A field
+    /// without a column is skipped, and a nullable column without a field is null. A record is bad
+    /// if one of its values doesn't fit its column, or it lacks a field whose column can't be null.
+    ///
+    /// The columns decide the types, so the options for types have no effect. The options that add
+    /// columns fill the schema's columns of those names. [`with_select`](Self::with_select) is refused.
+    ///
+    /// ```
+    /// # use std::sync::Arc;
+    /// # use zeroparser_arrow::DecoderBuilder;
+    /// # use zeroparser_arrow::arrow_schema::{DataType, Field, Schema};
+    /// let text = "syntax = 'proto3'; message Reading { int64 level = 1; string note = 2; }";
+    /// let reading = zeroparser::Schema::from_sources([("reading.proto", text)])?.sole_message()?;
+    /// let table = Arc::new(Schema::new(vec![Field::new("LEVEL", DataType::Int8, false)]));
+    ///
+    /// let mut decoder = DecoderBuilder::new(&reading).with_target_schema(table.clone()).build()?;
+    /// assert_eq!(decoder.skipped_fields(), ["note"]);
+    /// decoder.push(b"\x08\x07")?;
+    /// let error = decoder.push(b"\x08\xac\x02").unwrap_err();
+    /// assert_eq!(error.cause(), "300 doesn't fit column \"LEVEL\", which is Int8");
+    /// assert_eq!(decoder.flush().unwrap().schema(), table);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn with_target_schema(mut self, schema: SchemaRef) -> Self {
+        self.target_schema = Some(schema);
+        self
+    }
+
+    /// Caps each batch's Arrow IPC message, metadata and padding included, with or without a codec.
+    ///
+    /// A batch ends when the next row would take it past the cap, and has no limit on its rows unless
+    /// [`with_batch_rows`](Self::with_batch_rows) sets one. A row that is over the cap by itself is
+    /// bad. It doesn't apply to [`Decoder::decode_column`].
+    pub fn with_batch_bytes(mut self, bytes: usize) -> Self {
+        self.batch_bytes = Some(bytes);
+        self
+    }
+
     /// Sets the most rows in a batch from [`Decoder::decode`]: 8,192 by default, and at least 1.
     /// A batch also ends once it holds about 64 MiB.
     pub fn with_batch_rows(mut self, rows: usize) -> Self {
-        self.batch_rows = rows.max(1);
+        self.batch_rows = Some(rows.max(1));
         self
     }
 

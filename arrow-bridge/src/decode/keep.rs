@@ -14,7 +14,7 @@ use zeroparser::{MessageType, SchemaError, SchemaErrorKind};
 use super::block::{Block, CHUNK, Chunk};
 use super::flatten::child;
 use super::plan::{Planner, Selection, resolve};
-use super::rows::{Enclosing, Found, RowPath};
+use super::rows::{Enclosing, Found, Level, RowPath};
 use super::store::{Zeros, remove_ranges};
 use super::table::Table;
 use crate::names;
@@ -39,17 +39,8 @@ impl Kept {
         rows: Option<&mut RowPath>,
         planner: &mut Planner,
     ) -> Result<Self, SchemaError> {
-        let refuse = |why: &str| SchemaError::new(SchemaErrorKind::Mismatch, format!("--keep {path}: {why}"));
-        let fields = resolve(root, path, "--keep")?;
-        let rows = rows.ok_or_else(|| refuse("it copies fields from around the rows, and so needs --rows"))?;
-        let depth = fields.iter().zip(&rows.levels).take_while(|(field, level)| **field == level.field).count();
-        let (Some(level), Some((first, rest))) = (rows.levels.get_mut(depth), fields[depth..].split_first()) else {
-            return Err(refuse(
-                "that is the rows themselves, or inside them; name a field beside them, or use --select",
-            ));
-        };
-        level.kept.push(first.clone());
-        level.assign_roles();
+        let (level, depth, fields) = Self::locate(root, path, rows)?;
+        let (first, rest) = (&fields[0], &fields[1..]);
         let mut selection = Selection::default();
         selection.add(rest);
         let member = planner.member(path, first, &selection, &level.place.of(first))?;
@@ -65,7 +56,31 @@ impl Kept {
         }
         let field = field.with_metadata(HashMap::from([(names::CONTEXT.to_owned(), "keep".to_owned())]));
         let table = planner.table_of(&level.message, &level.place, vec![member]);
-        Ok(Self { field, level: depth, table, len: 0, steps, indexes: Vec::new() })
+        Ok(Self::of(field, depth, table, steps))
+    }
+
+    pub fn of(field: Field, level: usize, table: Table, steps: usize) -> Self {
+        Self { field, level, table, len: 0, steps, indexes: Vec::new() }
+    }
+
+    /// Has the walk collect the field at `path`. Gives its level, that level's index, and the path's fields from there.
+    pub fn locate<'a>(
+        root: &MessageType,
+        path: &str,
+        rows: Option<&'a mut RowPath>,
+    ) -> Result<(&'a Level, usize, Vec<zeroparser::Field>), SchemaError> {
+        let refuse = |why: &str| SchemaError::new(SchemaErrorKind::Mismatch, format!("--keep {path}: {why}"));
+        let fields = resolve(root, path, "--keep")?;
+        let rows = rows.ok_or_else(|| refuse("it copies fields from around the rows, and so needs --rows"))?;
+        let depth = fields.iter().zip(&rows.levels).take_while(|(field, level)| **field == level.field).count();
+        let (Some(level), Some(first)) = (rows.levels.get_mut(depth), fields.get(depth)) else {
+            return Err(refuse(
+                "that is the rows themselves, or inside them; name a field beside them, or use --select",
+            ));
+        };
+        level.kept.push(first.clone());
+        level.assign_roles();
+        Ok((level, depth, fields[depth..].to_vec()))
     }
 
     /// Decodes the field of `messages` and drops the result, for the sake of the block's findings.

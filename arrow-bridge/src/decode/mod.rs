@@ -3,6 +3,7 @@
 mod batch;
 mod block;
 mod builder;
+mod cap;
 mod column;
 mod convert;
 mod flatten;
@@ -15,6 +16,7 @@ mod rows;
 mod run;
 mod store;
 mod table;
+mod target;
 
 use std::fmt;
 
@@ -24,14 +26,19 @@ use zeroparser::internal::{Span, wire};
 use zeroparser::{Error, ErrorKind, Frames, Reject, SchemaError};
 
 pub use builder::DecoderBuilder;
+pub use cap::{Packer, data_bytes, longest};
 pub use reader::Reader;
 
 use batch::{Batch, Full, Input, Rows};
+use cap::Cap;
 use keep::Kept;
 use meta::Meta;
 use plan::{Place, Planner, Selection, resolve};
 use rows::{Found, RowPath};
 use run::{Event, Run};
+use target::Target;
+
+const DEFAULT_BATCH_ROWS: usize = 8192;
 
 /// Decodes records straight into Arrow columns. [`DecoderBuilder`] makes one.
 ///
@@ -42,6 +49,7 @@ pub struct Decoder {
     path: Option<RowPath>,
     found: Found,
     batch_rows: usize,
+    cap: Option<Cap>,
 }
 
 impl Decoder {
@@ -49,20 +57,36 @@ impl Decoder {
         let (root, mut planner) = (&options.message, Planner::new(&options.mapping));
         let mut path = options.rows.as_ref().map(|path| RowPath::new(root, path, &options.mapping)).transpose()?;
         let (row, depth) = path.as_ref().map_or((root, 0), |path| (&path.row, path.levels.len()));
-        let mut selection = Selection::default();
-        for path in &options.select {
-            selection.add(&resolve(row, path, "--select")?);
-        }
-        let table = planner.table(row, &selection, &Place { path: String::new(), depth })?;
-        let kept = options.keep.iter().map(|kept| Kept::new(root, kept, path.as_mut(), &mut planner));
-        let kept = kept.collect::<Result<_, _>>()?;
-        let meta = options.meta.iter().map(|&column| Meta::new(column, &planner)).collect();
-        Ok(Self {
-            batch: Batch::new(table, kept, meta, options)?,
-            path,
-            found: Found::default(),
-            batch_rows: options.batch_rows,
-        })
+        let (row, place) = (row.clone(), Place { path: String::new(), depth });
+        let mut batch = if let Some(schema) = &options.target_schema {
+            let (target, table, kept, meta) =
+                Target::plan(schema, options, (&row, &place), path.as_mut(), &mut planner)?;
+            Batch::new(table, kept, meta, Some(target), options)?
+        } else {
+            let mut selection = Selection::default();
+            for path in &options.select {
+                selection.add(&resolve(&row, path, "--select")?);
+            }
+            let table = planner.table(&row, &selection, &place)?;
+            let kept = options.keep.iter().map(|kept| Kept::new(root, kept, path.as_mut(), &mut planner));
+            let kept = kept.collect::<Result<_, _>>()?;
+            let meta = options.meta.iter().map(|&column| Meta::new(column, &planner)).collect();
+            Batch::new(table, kept, meta, None, options)?
+        };
+        let cap = options.batch_bytes.map(|bytes| Cap::new(bytes, options.batch_rows, &mut batch)).transpose()?;
+        let batch_rows = options.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
+        Ok(Self { batch, path, found: Found::default(), batch_rows, cap })
+    }
+
+    /// The fields of the message that are not read because the target schema has no column for
+    /// them, as paths such as `customer.address`. It is empty without a target schema.
+    pub fn skipped_fields(&self) -> &[String] {
+        self.batch.target.as_ref().map_or(&[], |target| &target.skipped_fields)
+    }
+
+    /// The columns of the target schema that are all null because the message has no field for them.
+    pub fn unfilled_columns(&self) -> &[String] {
+        self.batch.target.as_ref().map_or(&[], |target| &target.unfilled_columns)
     }
 
     /// The schema of every batch.
@@ -98,6 +122,13 @@ impl Decoder {
     ///
     /// It never ends a batch: call [`flush`](Self::flush) before the limit on a batch's memory.
     pub fn push(&mut self, record: &[u8]) -> Result<(), Error> {
+        let (rows, counts) = (self.batch.rows, self.batch.counts);
+        self.push_rows(record)?;
+        let Some(cap) = &mut self.cap else { return Ok(()) };
+        cap.settle_record(&mut self.batch, rows).inspect_err(|_| self.batch.counts = counts)
+    }
+
+    fn push_rows(&mut self, record: &[u8]) -> Result<(), Error> {
         if record.len() > wire::LARGEST_RECORD {
             return Err(Error::new(ErrorKind::Limit, "a record of 2 GiB or more is past protobuf's own limit"));
         }
@@ -114,7 +145,11 @@ impl Decoder {
     fn push_framed(&mut self, record: &[u8]) -> Result<(), Error> {
         let frames = Frames::from_ranges(record.to_vec().into(), std::iter::once(0..record.len()))?;
         let (rows, spent, counts) = (self.batch.rows, self.batch.spent, self.batch.counts);
-        let Some(event) = Run::new(self, &frames).advance(self, &frames, usize::MAX, usize::MAX) else { return Ok(()) };
+        // The record must stay in the batch, to be taken back whole.
+        let cap = self.cap.take();
+        let event = Run::new(self, &frames).advance(self, &frames, usize::MAX, usize::MAX);
+        self.cap = cap;
+        let Some(event) = event else { return Ok(()) };
         self.batch.truncate(rows);
         (self.batch.spent, self.batch.counts) = (spent, counts);
         Err(match event {
@@ -146,13 +181,21 @@ impl Decoder {
     }
 
     /// Takes the rows so far, if there are any.
+    ///
+    /// Under [`with_batch_bytes`](DecoderBuilder::with_batch_bytes) it takes only as many as fit
+    /// the cap, so call it until it gives `None`.
     pub fn flush(&mut self) -> Option<RecordBatch> {
-        (self.batch.rows > 0).then(|| self.batch.finish())
+        match &mut self.cap {
+            Some(cap) => cap.flush(&mut self.batch),
+            None => (self.batch.rows > 0).then(|| self.batch.finish()),
+        }
     }
 
     /// What the good rows so far, flushed or not, have left out.
     pub fn counts(&self) -> Counts {
-        self.batch.counts
+        let mut counts = self.batch.counts;
+        counts.truncated_nanos += self.batch.target.as_ref().map_or(0, Target::truncated);
+        counts
     }
 }
 
@@ -198,7 +241,8 @@ impl Counts {
         self.bytes.saturating_sub(self.unknown_bytes)
     }
 
-    /// Timestamps and durations that were finer than their column's unit.
+    /// Timestamps and durations that were finer than their column's unit. Those that a target
+    /// schema makes from integers count once their batch is taken.
     pub fn truncated_nanos(&self) -> u64 {
         self.truncated_nanos
     }

@@ -10,6 +10,7 @@ use zeroparser::{Error, Frames, Reject};
 use super::Decoder;
 use super::batch::{Full, Input, Origin, Rows, block_len};
 use super::block::{CHUNK, MAX_OFFSET};
+use super::cap::Cap;
 
 /// A batch ends once it holds this much, however few its rows.
 const AMPLE_BYTES: usize = 64 << 20;
@@ -67,9 +68,20 @@ impl Run {
 
     /// The next reject, or the next batch of at most `rows`.
     pub fn next(&mut self, decoder: &mut Decoder, frames: &Frames, rows: usize) -> Option<Result<RecordBatch, Reject>> {
-        match self.advance(decoder, frames, decoder.batch_rows.min(rows), AMPLE_BYTES)? {
-            Event::Rejected(reject) => Some(Err(reject)),
-            Event::Full => Some(Ok(decoder.batch.finish())),
+        loop {
+            let room = rows.saturating_sub(decoder.cap.as_ref().map_or(0, Cap::rows));
+            let full =
+                match (self.advance(decoder, frames, decoder.batch_rows.min(room), AMPLE_BYTES)?, &mut decoder.cap) {
+                    (Event::Rejected(reject), _) => return Some(Err(reject)),
+                    (Event::Full, None) => Some(decoder.batch.finish()),
+                    (Event::Full, Some(cap)) if cap.rows() + decoder.batch.rows >= rows => {
+                        cap.flush(&mut decoder.batch)
+                    }
+                    (Event::Full, Some(cap)) => cap.take_full(&mut decoder.batch),
+                };
+            if let Some(batch) = full {
+                return Some(Ok(batch));
+            }
         }
     }
 
@@ -79,7 +91,10 @@ impl Run {
             if let Some(reject) = self.rejects.pop_front() {
                 return Some(Event::Rejected(reject));
             }
-            if decoder.batch.rows >= rows || decoder.batch.spent >= bytes {
+            if decoder.batch.rows >= rows
+                || decoder.batch.spent >= bytes
+                || decoder.cap.as_ref().is_some_and(Cap::has_news)
+            {
                 return Some(Event::Full);
             }
             if decoder.path.is_some() && self.next_row == decoder.found.rows.len() {
@@ -126,7 +141,7 @@ impl Run {
         let spans = &spans[..block_len(spans, room.min(self.block_rows))];
         let pieces = found.map_or_else(Vec::new, |found| found.pieces_of(start..start + spans.len()));
         let input = Input { data: frames.buffer(), shared: self.shared.as_ref() };
-        let bad =
+        let mut bad =
             match batch.append(input, Rows { spans, pieces: &pieces, origin: Some(Origin { frames, found, start }) }) {
                 Ok(bad) => bad,
                 Err(Full) if batch.rows > 0 => return Some(Err(Full)),
@@ -136,6 +151,9 @@ impl Run {
                     return Some(Ok(()));
                 }
             };
+        if let Some(cap) = &mut decoder.cap {
+            cap.settle_block(batch, spans.len(), &mut bad);
+        }
         self.next_row += spans.len();
         self.block_rows = CHUNK.min(self.block_rows + 1);
         self.rejects.extend(bad.into_iter().map(|(index, error)| {

@@ -4,8 +4,10 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use arrow_schema::SchemaRef;
 use clap::Args;
 use zeroparser::{Framing, MessageType};
+use zeroparser_arrow::internal::Packer;
 use zeroparser_arrow::{Counts, DecoderBuilder, MetaColumn};
 
 use crate::captures::Captures;
@@ -17,7 +19,8 @@ use crate::output::{Output, is_standard};
 use crate::pipeline::{Finished, Pipeline};
 use crate::rejects::RejectFlags;
 use crate::report::Report;
-use crate::table::{Codec, Format, Preview, TableOptions};
+use crate::table::{Capped, Codec, Format, Parts, Preview, TableOptions, TableWriter, older_parts};
+use crate::target::note_differences;
 use crate::terminal::counted;
 use crate::threads;
 
@@ -72,9 +75,17 @@ struct OutputFlags {
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
 
-    /// The most rows in a batch [default: 8192]
+    /// The most rows in a batch [default: 8192, or no limit with --batch-bytes]
     #[arg(long, value_name = "N", value_parser = positive())]
     batch_rows: Option<usize>,
+
+    /// The most bytes in a batch's Arrow IPC message, such as 10MB; a larger row is a bad record
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    batch_bytes: Option<usize>,
+
+    /// Make the output a folder of numbered files of about this size, such as 128MB
+    #[arg(long, value_name = "SIZE", value_parser = size, requires = "output")]
+    file_bytes: Option<usize>,
 
     /// How many threads decode and encode [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive().range(1..=1024))]
@@ -86,6 +97,9 @@ impl OutputFlags {
     fn destination(&self, threads: usize) -> Result<Option<(&Path, TableOptions)>> {
         const FORMATS: &str = "--to parquet, arrow, arrows, csv or jsonl";
         let path = self.output.as_deref().unwrap_or(Path::new("-"));
+        if self.file_bytes.is_some() && is_standard(path) {
+            return Err(wrong_call("--file-bytes fills a folder; name one with -o"));
+        }
         let format = match (self.to.or_else(|| Format::of_path(path)), &self.output) {
             (Some(format), _) => format,
             (None, None) if io::stdout().is_terminal() => return Ok(None),
@@ -99,6 +113,29 @@ impl OutputFlags {
         options.check()?;
         Ok(Some((path, options)))
     }
+
+    fn open(
+        &self,
+        path: &Path,
+        options: TableOptions,
+        schema: &SchemaRef,
+        report: &Report,
+    ) -> Result<Box<dyn TableWriter>> {
+        let writer: Box<dyn TableWriter> = match self.file_bytes {
+            Some(bytes) => Box::new(Parts::create(path, schema, options, bytes, self.batch_bytes.is_none())?),
+            None => {
+                let output = Output::create(path)?;
+                if output.is_terminal() {
+                    report.hide_progress();
+                }
+                options.open(output, schema)?
+            }
+        };
+        Ok(match self.batch_bytes {
+            Some(bytes) => Box::new(Capped { packer: Packer::new(bytes, self.batch_rows), writer }),
+            None => writer,
+        })
+    }
 }
 
 impl Convert {
@@ -107,31 +144,28 @@ impl Convert {
         let destination = self.output.destination(threads)?;
         let inputs = inputs::list(&self.captures.inputs)?;
         let written = destination.map(|(path, _)| path).into_iter().chain(self.rejects.rejects.as_deref());
-        inputs::refuse_overlap(
-            inputs.iter().map(Input::path).chain(self.schema.paths()),
-            &written.collect::<Vec<_>>(),
-        )?;
+        let read =
+            || inputs.iter().map(Input::path).chain(self.schema.paths()).chain(self.mapping.target_schema.as_deref());
+        inputs::refuse_overlap(read(), &written.collect::<Vec<_>>())?;
+        if let Some((folder, options)) = destination.filter(|_| self.output.file_bytes.is_some()) {
+            older_parts(folder, options.format).iter().try_for_each(|part| inputs::refuse_overlap(read(), &[part]))?;
+        }
 
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
         let captures = Captures::open(&self.captures, &self.schema, inputs, &report)?;
         let message = captures.message()?.ok_or_else(SchemaFlags::missing)?;
         let advisor = captures.advisor();
         let pipeline = Pipeline {
-            builder: self.builder(&message, &captures),
+            builder: self.builder(&message, &captures)?,
             batch_rows: self.output.batch_rows,
             limit: self.output.limit.or(destination.is_none().then_some(Preview::ROWS)),
             threads,
         };
         let decoder = pipeline.builder.build()?;
+        note_differences(&decoder, &report);
         let mut rejects = self.rejects.open(Some(advisor.clone()), &report)?;
         let mut table = match destination {
-            Some((path, options)) => {
-                let output = Output::create(path)?;
-                if output.is_terminal() {
-                    report.hide_progress();
-                }
-                options.open(output, &decoder.schema())?
-            }
+            Some((path, options)) => self.output.open(path, options, &decoder.schema(), &report)?,
             None => Box::new(Preview::new(&decoder.schema(), &report)),
         };
 
@@ -163,15 +197,16 @@ impl Convert {
         Ok(())
     }
 
-    fn builder(&self, message: &MessageType, captures: &Captures) -> DecoderBuilder {
+    fn builder(&self, message: &MessageType, captures: &Captures) -> Result<DecoderBuilder> {
         let framed: &[MetaColumn] = match captures.framing() {
             Some((Framing::Mcap, _)) => &[MetaColumn::Topic, MetaColumn::LogTime],
             Some((_, true)) => &[MetaColumn::SchemaId],
             _ => &[],
         };
-        let builder = self.mapping.builder(message, framed);
+        let builder = self.mapping.builder(message, framed)?;
+        let builder = given(builder, self.output.batch_bytes, DecoderBuilder::with_batch_bytes);
         let builder = given(builder, self.captures.max_depth, DecoderBuilder::with_max_depth);
         let builder = given(builder, self.output.batch_rows, DecoderBuilder::with_batch_rows);
-        given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory)
+        Ok(given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory))
     }
 }

@@ -31,7 +31,7 @@ impl Command {
             Self::Encode(command) => command.run(is_quiet)?,
             Self::Print(command) => command.run(is_quiet)?,
             Self::Validate(command) => return command.run(is_quiet),
-            Self::Schema(command) => command.run()?,
+            Self::Schema(command) => command.run(is_quiet)?,
             Self::Compact(command) => command.run(is_quiet)?,
             Self::Completions(command) => command.run()?,
         }

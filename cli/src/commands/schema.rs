@@ -4,11 +4,13 @@ use std::io::Write;
 
 use anyhow::Result;
 use arrow_schema::{DataType, Field};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use zeroparser::Schema;
 
 use crate::flags::{MappingFlags, SchemaFlags};
 use crate::output::Output;
+use crate::report::Report;
+use crate::target::{TargetTable, note_differences};
 use crate::terminal;
 
 /// List a schema's messages, or show the Arrow schema of one
@@ -16,31 +18,60 @@ use crate::terminal;
 #[command(after_help = "Examples:
   zeroparser schema -s protos/
   zeroparser schema -s shop.proto -m Order
-  zeroparser schema -s shop.proto -m Order --rows items --keep id --enums number")]
+  zeroparser schema -s shop.proto -m Order --rows items --keep id --enums number
+  zeroparser schema --target-schema orders.json --to proto -m Order")]
 pub struct Describe {
     #[command(flatten)]
     schema: SchemaFlags,
 
     #[command(flatten)]
     mapping: MappingFlags,
+
+    /// Write the proto2 file whose message, named by -m, fills the target table
+    #[arg(long, value_name = "FORMAT", ignore_case = true, requires = "target_schema", conflicts_with = "schemas")]
+    #[arg(help_heading = "Output")]
+    to: Option<Language>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    Proto,
 }
 
 impl Describe {
-    pub fn run(self) -> Result<()> {
-        let schema = self.schema.require()?;
-        let is_about_a_table = self.schema.message.is_some() || self.mapping != MappingFlags::default();
-        let lines = if is_about_a_table { self.columns(&schema)? } else { message_names(&schema) };
+    pub fn run(self, is_quiet: bool) -> Result<()> {
+        let lines = match &self.mapping.target_schema {
+            Some(path) if !self.schema.is_given() => self.table_alone(&TargetTable::read(path)?)?,
+            _ if self.schema.message.is_some() || self.mapping != MappingFlags::default() => {
+                self.columns(&self.schema.require()?, is_quiet)?
+            }
+            _ => message_names(&self.schema.require()?),
+        };
         let mut output = Output::stdout()?;
         lines.iter().try_for_each(|line| writeln!(output, "{}", terminal::safe(line)))?;
         output.commit()
     }
 
-    fn columns(&self, schema: &Schema) -> Result<Vec<String>> {
-        let decoder = self.mapping.builder(&self.schema.message_in(schema)?, &[]).build()?;
-        let mut lines = Vec::new();
-        decoder.schema().fields().iter().for_each(|field| describe(field, 0, &mut lines));
-        Ok(lines)
+    fn columns(&self, schema: &Schema, is_quiet: bool) -> Result<Vec<String>> {
+        let decoder = self.mapping.builder(&self.schema.message_in(schema)?, &[])?.build()?;
+        note_differences(&decoder, &Report::new(is_quiet, None));
+        Ok(column_lines(&decoder.schema()))
     }
+
+    fn table_alone(&self, table: &TargetTable) -> Result<Vec<String>> {
+        Ok(match self.to {
+            Some(Language::Proto) => {
+                table.to_proto(self.schema.message.as_deref())?.lines().map(str::to_owned).collect()
+            }
+            None => column_lines(&table.schema()),
+        })
+    }
+}
+
+fn column_lines(schema: &arrow_schema::Schema) -> Vec<String> {
+    let mut lines = Vec::new();
+    schema.fields().iter().for_each(|field| describe(field, 0, &mut lines));
+    lines
 }
 
 fn message_names(schema: &Schema) -> Vec<String> {

@@ -1,5 +1,8 @@
 //! The flags that say which rows and columns a message becomes.
 
+use std::path::PathBuf;
+
+use anyhow::Result;
 use clap::Args;
 use zeroparser::MessageType;
 use zeroparser_arrow::{
@@ -9,6 +12,7 @@ use zeroparser_arrow::{
 
 use super::given;
 use super::values::{depth, positive, word};
+use crate::target::TargetTable;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Rows and columns")]
@@ -20,6 +24,10 @@ pub struct MappingFlags {
     /// Keep only these fields of the row, in this order
     #[arg(long, value_name = "PATH,...", value_delimiter = ',')]
     select: Vec<String>,
+
+    /// Fill exactly the columns of this table: a Parquet or Arrow file, or Unity Catalog's JSON
+    #[arg(long, value_name = "FILE", conflicts_with = "select")]
+    pub target_schema: Option<PathBuf>,
 
     /// Copy these fields of the enclosing messages onto each of their rows
     #[arg(long, value_name = "PATH,...", value_delimiter = ',')]
@@ -96,7 +104,7 @@ struct TypeFlags {
 
 impl MappingFlags {
     /// A decoder of `message`. A bare `--meta` adds the columns that the framing knows, `framed`.
-    pub fn builder(&self, message: &MessageType, framed: &[MetaColumn]) -> DecoderBuilder {
+    pub fn builder(&self, message: &MessageType, framed: &[MetaColumn]) -> Result<DecoderBuilder> {
         let paths = |paths: &[String]| {
             (!paths.is_empty()).then(|| paths.iter().map(|path| path.trim().to_owned()).collect::<Vec<_>>())
         };
@@ -113,7 +121,13 @@ impl MappingFlags {
         builder = given(builder, paths(&self.keep), DecoderBuilder::with_keep);
         builder = given(builder, meta, DecoderBuilder::with_meta);
         builder = given(builder, self.max_columns, DecoderBuilder::with_max_columns);
-        self.types.apply(builder)
+        builder = given(builder, self.target()?.map(|table| table.schema()), DecoderBuilder::with_target_schema);
+        Ok(self.types.apply(builder))
+    }
+
+    /// The table that `--target-schema` names.
+    pub fn target(&self) -> Result<Option<TargetTable>> {
+        self.target_schema.as_deref().map(TargetTable::read).transpose()
     }
 }
 

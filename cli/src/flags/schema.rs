@@ -30,9 +30,14 @@ impl SchemaFlags {
         self.schemas.iter().map(PathBuf::as_path)
     }
 
+    /// Whether `-s` was given.
+    pub fn is_given(&self) -> bool {
+        !self.schemas.is_empty()
+    }
+
     /// The schema, if one was named.
     pub fn load(&self) -> Result<Option<Schema>> {
-        if self.schemas.is_empty() {
+        if !self.is_given() {
             return Ok(None);
         }
         Ok(Some(Schema::from_paths(&self.schemas, &self.import_paths)?))

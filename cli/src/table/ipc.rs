@@ -16,7 +16,7 @@ use crate::output::Output;
 
 const SCRATCH_FAILED: &str = "can't use the scratch file beside the output";
 
-pub fn open(output: Output, schema: &SchemaRef, options: &TableOptions) -> Result<Box<dyn TableWriter>> {
+pub fn open(output: Output, schema: &SchemaRef, options: &TableOptions) -> Result<Box<dyn super::FileWriter>> {
     let write_options = IpcWriteOptions::default().try_with_compression(match options.codec {
         Some(Codec::Zstd) => Some(CompressionType::ZSTD),
         Some(Codec::Lz4) => Some(CompressionType::LZ4_FRAME),
@@ -34,6 +34,12 @@ pub fn open(output: Output, schema: &SchemaRef, options: &TableOptions) -> Resul
     Ok(Box::new(FileWithDictionaries { file, waiting, dictionaries: Dictionaries::default() }))
 }
 
+impl super::FileWriter for StreamWriter<Output> {
+    fn size(&mut self) -> Result<u64> {
+        Ok(self.get_ref().written())
+    }
+}
+
 impl TableWriter for StreamWriter<Output> {
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
         Ok(StreamWriter::write(self, &batch)?)
@@ -41,6 +47,12 @@ impl TableWriter for StreamWriter<Output> {
 
     fn finish(self: Box<Self>) -> Result<()> {
         self.into_inner()?.commit()
+    }
+}
+
+impl super::FileWriter for FileWriter<Output> {
+    fn size(&mut self) -> Result<u64> {
+        Ok(self.get_ref().written())
     }
 }
 
@@ -60,6 +72,12 @@ struct FileWithDictionaries {
     file: FileWriter<Output>,
     waiting: StreamWriter<BufWriter<File>>,
     dictionaries: Dictionaries,
+}
+
+impl super::FileWriter for FileWithDictionaries {
+    fn size(&mut self) -> Result<u64> {
+        self.waiting.get_mut().stream_position().context(SCRATCH_FAILED)
+    }
 }
 
 impl TableWriter for FileWithDictionaries {

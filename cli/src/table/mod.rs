@@ -1,11 +1,14 @@
 //! Writers of record batches, one for each output format.
 
+mod capped;
 mod cells;
 mod dictionaries;
 mod ipc;
 mod nested;
 mod parquet;
+mod parts;
 mod preview;
+mod stored;
 mod text;
 
 use std::path::Path;
@@ -15,9 +18,12 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use clap::ValueEnum;
 
+pub use self::capped::Capped;
 pub use self::nested::footprint;
 pub use self::parquet::compression;
+pub use self::parts::{Parts, older_parts};
 pub use self::preview::Preview;
+pub use self::stored::{Container, guarded};
 use crate::exit::wrong_call;
 use crate::output::Output;
 
@@ -28,6 +34,12 @@ pub trait TableWriter {
 
     /// Writes what is left and puts the output in place.
     fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Writes a table to one file.
+pub trait FileWriter: TableWriter {
+    /// Encodes the rows that wait, which ends a row group, and gives the file's size so far.
+    fn size(&mut self) -> Result<u64>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -92,7 +104,7 @@ impl TableOptions {
     }
 
     /// Starts a table of `schema` in `output`.
-    pub fn open(&self, output: Output, schema: &SchemaRef) -> Result<Box<dyn TableWriter>> {
+    pub fn open(&self, output: Output, schema: &SchemaRef) -> Result<Box<dyn FileWriter>> {
         match self.format {
             Format::Parquet => {
                 output.refuse_terminal("Parquet")?;

@@ -8,7 +8,7 @@ use arrow_array::{RecordBatch, StructArray};
 use arrow_schema::SchemaRef;
 
 use super::cells::{Cells, flat_names};
-use super::{Format, TableOptions, TableWriter};
+use super::{FileWriter, Format, TableOptions, TableWriter};
 use crate::output::Output;
 use crate::{terminal, threads};
 
@@ -18,7 +18,7 @@ const BATCHES_PER_THREAD: usize = 4;
 /// About the most cells formatted at once, since a null that takes a bit in a batch takes its name in JSON.
 const CELLS_PER_SLICE: usize = 1 << 20;
 
-pub fn open(output: Output, schema: &SchemaRef, options: &TableOptions) -> Result<Box<dyn TableWriter>> {
+pub fn open(output: Output, schema: &SchemaRef, options: &TableOptions) -> Result<Box<dyn FileWriter>> {
     let names = flat_names(schema.fields());
     let slice_rows = CELLS_PER_SLICE.div_ceil(names.len().max(1));
     let mut writer = TextWriter { output, options: *options, slice_rows, waiting: Vec::new() };
@@ -50,6 +50,13 @@ impl TextWriter {
         };
         let batches = mem::take(&mut self.waiting);
         threads::map_in_order(self.options.threads, batches, format, |text| emit(&mut self.output, &text))
+    }
+}
+
+impl FileWriter for TextWriter {
+    fn size(&mut self) -> Result<u64> {
+        self.write_waiting()?;
+        Ok(self.output.written())
     }
 }
 

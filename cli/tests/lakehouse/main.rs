@@ -1,6 +1,8 @@
 //! Target schemas, size caps and compaction, through the command line.
 
 mod compact;
+mod sizes;
+mod target;
 
 use std::fs;
 use std::path::PathBuf;

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import os
 import subprocess
+import random
 import tempfile
 import unittest
 from pathlib import Path
@@ -26,7 +27,7 @@ def sample(first: int, rows: int = 300) -> pa.Table:
             "name": [None if n % 5 == 0 else f"größe {n % 40}" for n in ids],
             "score": [n / 4 for n in ids],
             "flag": [n % 3 == 0 for n in ids],
-            "price": pa.array([decimal.Decimal(n) / 100 for n in ids], pa.decimal128(20, 2)),
+            "price": pa.array([decimal.Decimal(n) / 100 for n in ids], pa.decimal128(38, 2)),
             "at": pa.array([start + datetime.timedelta(hours=n) for n in ids], pa.timestamp("us")),
             "items": [None if n % 7 == 0 else [{"sku": str(k), "n": k} for k in range(n % 4)] for n in ids],
             "labels": pa.array([[("k", n)] * (n % 2) for n in ids], pa.map_(pa.string(), pa.int32())),
@@ -133,6 +134,49 @@ class Compact(Case):
         parts = [self.by_pyarrow(0), self.by_pyarrow(300, use_deprecated_int96_timestamps=True)]
         said = self.zeroparser("compact", *parts, "-o", "all.parquet", status=2)
         self.assertIn('300.parquet has another schema: column "at"', said)
+
+
+class Convert(Case):
+    """Records are made by `encode`, from a table, for the message that `schema --to proto` writes."""
+
+    def capture(self, table: pa.Table) -> list[str]:
+        pq.write_table(table, self.folder / "rows.parquet")
+        proto = self.zeroparser("schema", "--target-schema", "rows.parquet", "--to", "proto")
+        (self.folder / "row.proto").write_text(proto)
+        self.zeroparser("encode", "rows.parquet", "-s", "row.proto", "-m", "Row", "-o", "rows.pb")
+        return ["convert", "rows.pb", "-s", "row.proto", "-m", "Row", "--framing", "varint"]
+
+    def test_compressed_batches_fit_the_cap(self) -> None:
+        noise = random.Random(1)
+        table = pa.table({"id": range(5000), "blob": [noise.randbytes(n % 200) for n in range(5000)]})
+        convert = self.capture(table)
+        for codec in ("none", "lz4", "zstd"):
+            for name in ("out.arrow", "out.arrows"):
+                self.zeroparser(*convert, "--codec", codec, "--batch-bytes", "50kB", "-o", name)
+            self.assertEqual(pa.ipc.open_file(self.folder / "out.arrow").read_all(), table)
+            self.assertEqual(pa.ipc.open_stream(self.folder / "out.arrows").read_all(), table)
+            messages = pa.ipc.MessageReader.open_stream(pa.OSFile(str(self.folder / "out.arrows")))
+            sizes = [message.serialize().size for message in messages]
+            self.assertTrue(len(sizes) > 10 and max(sizes) <= 50_000, sizes)
+
+    def test_parts_read_as_one_table(self) -> None:
+        table = pa.table({"id": range(50_000), "name": [f"name {n * 7919 % 10_007}" for n in range(50_000)]})
+        self.zeroparser(*self.capture(table), "--to", "parquet", "--file-bytes", "30kB", "-o", "parts")
+        self.assertGreater(len(list((self.folder / "parts").iterdir())), 2)
+        self.assertEqual(pq.read_table(self.folder / "parts"), table)
+        self.zeroparser("compact", "parts", "-o", "all.parquet")
+        self.assertEqual(pq.read_table(self.folder / "all.parquet"), table)
+
+    def test_output_has_the_schema_of_another_writer_s_file(self) -> None:
+        table = sample(0).set_column(7, "items", pa.array([[{"sku": "a", "n": n}] for n in range(300)]))
+        plain = table.set_column(5, "price", table["price"].cast(pa.string()))
+        convert = self.capture(plain.set_column(6, "at", table["at"].cast(pa.int64())))
+        pq.write_table(table, self.folder / "pyarrow.parquet")
+        self.sql.register("sample", table)
+        self.sql.execute(f"COPY sample TO '{self.folder / 'duckdb.parquet'}'")
+        for target in ("pyarrow.parquet", "duckdb.parquet"):
+            self.zeroparser(*convert, "--target-schema", target, "-o", "out.parquet")
+            self.assertEqual(pq.read_table(self.folder / "out.parquet"), pq.read_table(self.folder / target))
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ impl<'a> Planner<'a> {
         Ok(members)
     }
 
-    fn oneof_case(&self, message: &MessageType, oneof: &str) -> Member {
+    pub fn oneof_case(&self, message: &MessageType, oneof: &str) -> Member {
         let members: Vec<_> = message.fields().filter(|field| field.oneof() == Some(oneof)).collect();
         let names = Names::new(members.iter().map(|field| (field.name(), field.number() as i32)), false);
         let (column, data_type) =
@@ -162,10 +162,7 @@ impl<'a> Planner<'a> {
             self.count_column()?;
             return Ok(self.scalar(field, is_nullable, place));
         };
-        if place.depth > self.mapping.max_depth.max(wire::DEFAULT_MAX_DEPTH) {
-            let why = format!("the columns of {} nest deeper than the limit (--max-depth)", message.full_name());
-            return Err(SchemaError::new(SchemaErrorKind::Limit, why));
-        }
+        self.check_depth(&message, place)?;
         // A message that is selected in part is a struct, whatever its type.
         let is_whole = selection.0.is_empty();
         let repeats = self.enclosing.iter().filter(|&outer| *outer == message).count();
@@ -198,7 +195,16 @@ impl<'a> Planner<'a> {
         Ok(typed)
     }
 
-    fn count_column(&mut self) -> Result<(), SchemaError> {
+    /// Fails if a column for `message` at `place` would be nested too deep.
+    pub fn check_depth(&self, message: &MessageType, place: &Place) -> Result<(), SchemaError> {
+        if place.depth > self.mapping.max_depth.max(wire::DEFAULT_MAX_DEPTH) {
+            let why = format!("the columns of {} nest deeper than the limit (--max-depth)", message.full_name());
+            return Err(SchemaError::new(SchemaErrorKind::Limit, why));
+        }
+        Ok(())
+    }
+
+    pub fn count_column(&mut self) -> Result<(), SchemaError> {
         self.columns += 1;
         if self.columns > self.mapping.max_columns {
             let limit = self.mapping.max_columns;

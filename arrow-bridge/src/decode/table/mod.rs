@@ -27,6 +27,7 @@ pub(crate) use unknown::refusal;
 use super::block::{Block, CHUNK, Chunk, Width};
 use super::column::Column;
 use super::store::Zeros;
+use super::target::{Required, place_faults};
 use crate::Unknown;
 use lane::Lanes;
 use routes::Routes;
@@ -42,6 +43,8 @@ pub(crate) struct Table {
     fields: Fields,
     feeds: Vec<Feed>,
     pub columns: Vec<Column>,
+    /// The fields that a target schema can't do without.
+    pub required: Vec<Required>,
     /// Built when the first message arrives.
     reader: Option<Box<Reader>>,
 }
@@ -67,7 +70,7 @@ impl Table {
         let (fields, (feeds, columns)): (Vec<_>, _) =
             members.into_iter().map(|member| (member.field, (member.feed, member.column))).unzip();
         let (message, path, fields) = (message.clone(), path.to_owned(), fields.into());
-        Self { message, path, levels, unknown, fields, feeds, columns, reader: None }
+        Self { message, path, levels, unknown, fields, feeds, columns, required: Vec::new(), reader: None }
     }
 
     pub fn fields(&self) -> &Fields {
@@ -94,13 +97,20 @@ impl Table {
         if !is_finished {
             scan::finish_chunk(cpu, routes, lanes, chunk, cursors, block);
         }
+        for required in &self.required {
+            required.check(chunk, &lanes.touch(required.column).present[..rows], block);
+        }
         for (index, lane) in lanes.touched() {
             if is_swept && !is_finished {
                 // Position in the buffer is the order of rows, and of fields within each.
                 lane.runs.sort();
             }
             if let Some(column) = self.columns.get_mut(index) {
+                let faults = block.notes.faults.len();
                 column.append(cpu, lane.chunk(chunk.first, rows), block);
+                if block.notes.faults.len() > faults {
+                    place_faults(faults, &self.feeds[index], chunk, block);
+                }
             }
             lane.clear(rows);
         }

@@ -14,9 +14,6 @@ pub(crate) enum Feed {
     OneofCase(String),
     /// The message's unknown fields. Such a column comes last.
     Unknown,
-    /// Nothing: every row is absent.
-    #[allow(dead_code)]
-    Nothing,
 }
 
 /// How to read a value, and what to do with it. Singular fields, which are most, have an op for
@@ -78,7 +75,7 @@ impl Routes {
             match feed {
                 Feed::Field(field) => field_lanes.insert(field.number(), lane),
                 Feed::OneofCase(oneof) => case_lanes.insert(oneof.clone(), lane),
-                Feed::Unknown | Feed::Nothing => None,
+                Feed::Unknown => None,
             };
         }
         let mut fields: Vec<_> = feeds.iter().map(|_| None).collect();

@@ -19,7 +19,7 @@ use crate::flags::values::positive;
 use crate::inputs::{self, Input};
 use crate::output::Output;
 use crate::report::Report;
-use crate::table::{self, Codec};
+use crate::table::{self, Codec, guarded};
 use crate::terminal::counted;
 use crate::threads;
 
@@ -106,7 +106,8 @@ fn copy(source: &Source, merged: &mut MergedFile<impl Write>, report: &Report) -
     for group in source.row_groups() {
         let metadata = source.metadata.row_group(group);
         for column in 0..metadata.num_columns() {
-            merged.append(source.chunk(&file, group, column).with_context(|| source.place(group, column))?)?;
+            merged
+                .append(guarded(|| source.chunk(&file, group, column)).with_context(|| source.place(group, column))?)?;
         }
         merged.end_row_group(metadata.num_rows(), metadata.sorting_columns().cloned())?;
         report.advance(metadata.compressed_size() as u64);

@@ -19,6 +19,7 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 use super::footer::our_order;
 use super::merged::MergedFile;
 use super::source::{Chunk, Source};
+use crate::table::guarded;
 use crate::threads;
 
 /// The most bytes of uncompressed pages that go into one row group. It bounds memory when rows are wide.
@@ -134,7 +135,7 @@ impl Run<'_> {
             }
         };
         for &(source, group) in &self.members {
-            copy(source, group).with_context(|| source.place(group, column))?;
+            guarded(|| copy(source, group)).with_context(|| source.place(group, column))?;
         }
         Ok(writer.close()?)
     }

@@ -12,6 +12,7 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::source::Source;
 use crate::exit::wrong_call;
+use crate::table::guarded;
 
 /// Metadata by which readers identify a column in place of its name.
 const IDENTIFIERS: [&str; 2] = [PARQUET_FIELD_ID_META_KEY, "protobuf.field_number"];
@@ -49,7 +50,8 @@ fn arrow_hint(file: &FileMetaData) -> Option<&KeyValue> {
 
 fn fields(source: &Source, hinted: bool) -> Result<Fields> {
     let file = source.metadata.file_metadata();
-    let schema = parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata().filter(|_| hinted));
+    let schema =
+        guarded(|| Ok(parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata().filter(|_| hinted))?));
     Ok(schema.with_context(|| format!("{}: can't read the schema", source.path.display()))?.fields)
 }
 

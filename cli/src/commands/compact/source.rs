@@ -16,6 +16,8 @@ use parquet::file::page_index::{column_index::ColumnIndexMetaData, offset_index:
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use crate::table::guarded;
+
 /// The bytes that begin and end a Parquet file.
 pub const MAGIC: &[u8] = b"PAR1";
 
@@ -39,10 +41,11 @@ pub struct Chunk {
 impl Source {
     /// Reads the footer and the page indexes.
     pub fn read(path: &Path) -> Result<Self> {
-        let metadata = ParquetMetaDataReader::new()
+        let file = open(path)?;
+        let reader = ParquetMetaDataReader::new()
             .with_page_index_policy(PageIndexPolicy::Optional)
-            .with_metadata_options(Some(ParquetMetaDataOptions::new().with_encoding_stats_as_mask(false)))
-            .parse_and_finish(&open(path)?)
+            .with_metadata_options(Some(ParquetMetaDataOptions::new().with_encoding_stats_as_mask(false)));
+        let metadata = guarded(|| Ok(reader.parse_and_finish(&file)?))
             .with_context(|| format!("{} can't be read as Parquet", path.display()))?;
         Ok(Self { path: path.to_owned(), metadata })
     }

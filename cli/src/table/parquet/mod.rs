@@ -31,7 +31,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 pub use self::compress::compression;
 use self::shred::Leaf;
-use super::{Codec, TableWriter, footprint, nested};
+use super::{Codec, FileWriter, TableWriter, footprint, nested};
 use crate::exit::wrong_call;
 use crate::output::Output;
 
@@ -46,7 +46,7 @@ const GROUP_BYTES_PER_LEAF: usize = 16 << 10;
 /// The crate copies a column chunk in small steps, which this gathers again.
 const FILE_BUFFER_BYTES: usize = 256 << 10;
 
-pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) -> Result<Box<dyn TableWriter>> {
+pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) -> Result<Box<dyn FileWriter>> {
     if schema.fields().is_empty() {
         return Err(wrong_call("Parquet can't hold a table with no columns; add --meta or --unknown keep"));
     }
@@ -58,7 +58,7 @@ pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) ->
         .build();
     let output = BufWriter::with_capacity(FILE_BUFFER_BYTES, output);
     let general = ArrowWriter::try_new(output, stored.clone(), Some(properties)).context("can't write Parquet")?;
-    let writer: Box<dyn TableWriter> = match shred::leaves(&stored) {
+    let writer: Box<dyn FileWriter> = match shred::leaves(&stored) {
         Some(leaves) => {
             let file = general.into_serialized_writer()?.0;
             Box::new(GroupWriter { file, leaves, codec, threads, batches: Vec::new(), rows: 0, bytes: 0 })
@@ -90,6 +90,13 @@ impl GroupWriter {
     }
 }
 
+impl FileWriter for GroupWriter {
+    fn size(&mut self) -> Result<u64> {
+        self.end_group()?;
+        Ok(self.file.bytes_written() as u64)
+    }
+}
+
 impl TableWriter for GroupWriter {
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
         self.rows += batch.num_rows();
@@ -104,6 +111,13 @@ impl TableWriter for GroupWriter {
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.end_group()?;
         commit(self.file.into_inner()?)
+    }
+}
+
+impl FileWriter for ArrowWriter<BufWriter<Output>> {
+    fn size(&mut self) -> Result<u64> {
+        self.flush()?;
+        Ok(self.bytes_written() as u64)
     }
 }
 
@@ -146,7 +160,13 @@ fn storable(schema: &SchemaRef) -> SchemaRef {
 /// Casts each batch to the types that are stored.
 struct Casting {
     stored: SchemaRef,
-    writer: Box<dyn TableWriter>,
+    writer: Box<dyn FileWriter>,
+}
+
+impl FileWriter for Casting {
+    fn size(&mut self) -> Result<u64> {
+        self.writer.size()
+    }
 }
 
 impl TableWriter for Casting {
