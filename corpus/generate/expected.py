@@ -48,7 +48,8 @@ def proto_json(message: Message) -> Any:
         return None
     try:
         pool: Any = message.DESCRIPTOR.file.pool
-        return json_format.MessageToDict(message, descriptor_pool=pool)
+        # Keys are sorted because a map's order changes from run to run.
+        return json.loads(json_format.MessageToJson(message, descriptor_pool=pool, sort_keys=True))
     except (ValueError, TypeError, DecodeError, json_format.Error):
         return None
 

@@ -20,8 +20,8 @@ CONFLUENT_HEADER = bytes.fromhex("00 00000007 00")
 TOMBSTONE = bytes.fromhex("ffffffff")
 
 
-def compact(value: Any, *, sort_keys: bool = False) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def u32be(records: Iterable[bytes]) -> bytes:
@@ -35,7 +35,7 @@ def sample(
     pool = compile_schema(CORPUS / "schemas" / f"{name.split('.')[0]}.proto")
     record_type, random = message_class(pool, name), Random(stem)
     messages = [json_format.ParseDict(make(random, i), record_type()) for i in range(count)]
-    lines = (compact(proto_json(message), sort_keys=True) + "\n" for message in messages)
+    lines = (compact(proto_json(message)) + "\n" for message in messages)
     (CAPTURES / f"{stem}.jsonl").write_text("".join(lines), encoding="utf-8")
     return [canonical(message) for message in messages]
 
