@@ -244,3 +244,9 @@ fn a_message_with_no_fields_still_counts_its_rows() {
     let table = Table::of_hex(builder_of("message M {}"), &["", "0801", "0f"]);
     assert_eq!((table.rows.len(), table.rejected()), (2, vec![2]));
 }
+
+#[test]
+fn a_recursive_message_that_occurs_twice_is_held_merged() {
+    let table = Table::of_hex(open("next"), &["6a05 0801 1201 61 6a04 0802 7801"]);
+    table.assert_rows(json!([{"next": bytes("0802 120161 7801")}]));
+}

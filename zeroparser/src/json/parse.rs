@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::syntax::{Json, Member};
 use super::{any_type, descend, is_null_value, number, special_form, text, time};
 use crate::schema::tables::{EnumDef, FieldDef, MessageDef, Tables, WellKnownType};
+use crate::wire::envelope::{Envelope, write_bytes, write_number, write_tag};
 use crate::wire::{self, WireType, write_varint};
 use crate::{Error, ErrorKind, Kind, MessageType, SchemaError};
 
@@ -65,6 +66,12 @@ enum Outcome {
     Zero,
     /// An unknown enum value, ignored as asked.
     Skipped,
+}
+
+impl Outcome {
+    fn of(is_zero: bool) -> Self {
+        if is_zero { Self::Zero } else { Self::Written }
+    }
 }
 
 struct Writer<'a> {
@@ -182,11 +189,11 @@ impl Writer<'_> {
 
     fn packed(&mut self, field: &FieldDef, json: Json) -> Result<(), Error> {
         let start = self.out.len();
-        let body = self.open(field.number);
+        let envelope = Envelope::length(self.out, field.number);
         for element in json.elements()? {
             self.number(field, element)?;
         }
-        if self.close(body) == Outcome::Zero {
+        if envelope.close(self.out) == 0 {
             self.out.truncate(start);
         }
         Ok(())
@@ -198,18 +205,18 @@ impl Writer<'_> {
         for (key, value) in json.members()? {
             let levels = descend(levels).map_err(|error| error.at(key.offset))?;
             let start = self.out.len();
-            let body = self.open(field.number);
+            let envelope = Envelope::length(self.out, field.number);
             let name = key.string()?;
             let is_bool = entry[0].kind == Kind::Bool && matches!(&*name, "true" | "false");
             let unquoted = if is_bool { Json { text: &name, offset: key.offset } } else { key };
             self.tagged(&entry[0], unquoted, levels)?;
-            if !keys.insert(self.out[body..].to_vec()) {
+            if !keys.insert(self.out[envelope.body..].to_vec()) {
                 return Err(key.error(format!("the map has the key {} twice", text::excerpt(&name))));
             }
             if self.tagged(&entry[1], value, levels)? == Outcome::Skipped {
                 self.out.truncate(start);
             } else {
-                self.close(body);
+                envelope.close(self.out);
             }
         }
         Ok(())
@@ -222,37 +229,26 @@ impl Writer<'_> {
         }
         let message = &self.tables.messages[field.type_id as usize];
         let levels = descend(levels).map_err(|error| error.at(json.offset))?;
-        if field.kind == Kind::Group {
-            self.tag(WireType::StartGroup, field.number);
-            self.message(message, json, levels)?;
-            self.tag(WireType::EndGroup, field.number);
-        } else if field.is_message_set_item {
-            self.tag(WireType::StartGroup, 1);
-            self.tag(WireType::Varint, 2);
-            write_varint(self.out, field.number.into());
-            let body = self.open(3);
-            self.message(message, json, levels)?;
-            self.close(body);
-            self.tag(WireType::EndGroup, 1);
-        } else {
-            let body = self.open(field.number);
-            self.message(message, json, levels)?;
-            self.close(body);
-        }
+        let envelope = field.open_message(self.out);
+        self.message(message, json, levels)?;
+        envelope.close(self.out);
         Ok(Outcome::Written)
     }
 
     fn scalar(&mut self, field: &FieldDef, json: Json) -> Result<Outcome, Error> {
         let start = self.out.len();
         match field.kind {
-            Kind::String => Ok(self.string(field.number, &json.string()?)),
+            Kind::String => {
+                write_bytes(self.out, field.number, json.string()?.as_bytes());
+                Ok(Outcome::of(json.text == "\"\""))
+            }
             Kind::Bytes => {
-                let body = self.open(field.number);
+                let envelope = Envelope::length(self.out, field.number);
                 text::read_base64(&json.string()?, self.out).ok_or_else(|| json.expected("base64"))?;
-                Ok(self.close(body))
+                Ok(Outcome::of(envelope.close(self.out) == 0))
             }
             kind => {
-                self.tag(kind.wire_type(), field.number);
+                write_tag(self.out, kind.wire_type(), field.number);
                 let outcome = self.number(field, json)?;
                 if outcome == Outcome::Skipped {
                     self.out.truncate(start);
@@ -275,12 +271,8 @@ impl Writer<'_> {
             kind => number_bits(kind, &json.unquoted()?)
                 .ok_or_else(|| json.expected(&format!("a number that fits {kind}")))?,
         };
-        match field.kind.wire_type() {
-            WireType::Fixed32 => self.out.extend_from_slice(&(bits as u32).to_le_bytes()),
-            WireType::Fixed64 => self.out.extend_from_slice(&bits.to_le_bytes()),
-            _ => write_varint(self.out, bits),
-        }
-        Ok(if bits == 0 { Outcome::Zero } else { Outcome::Written })
+        write_number(self.out, field.kind.wire_type(), bits);
+        Ok(Outcome::of(bits == 0))
     }
 
     fn time(&mut self, known: WellKnownType, json: Json) -> Result<(), Error> {
@@ -293,7 +285,7 @@ impl Writer<'_> {
         };
         for (number, value) in [(1, seconds), (2, nanos.into())] {
             if value != 0 {
-                self.tag(WireType::Varint, number);
+                write_tag(self.out, WireType::Varint, number);
                 write_varint(self.out, value as u64);
             }
         }
@@ -302,10 +294,8 @@ impl Writer<'_> {
 
     fn field_mask(&mut self, json: Json) -> Result<(), Error> {
         for path in json.string()?.split(',').filter(|path| !path.is_empty()) {
-            self.string(
-                1,
-                &text::mask_path_from_json(path).ok_or_else(|| json.expected("FieldMask paths in camel case"))?,
-            );
+            let path = text::mask_path_from_json(path).ok_or_else(|| json.expected("FieldMask paths in camel case"))?;
+            write_bytes(self.out, 1, path.as_bytes());
         }
         Ok(())
     }
@@ -318,10 +308,10 @@ impl Writer<'_> {
         let url = take(&mut members, "@type")?.ok_or_else(|| json.error("an Any needs the key \"@type\""))?;
         let payload_type = any_type(&self.options.root, &url.string()?).map_err(|cause| url.error(cause))?;
         let levels = descend(levels).map_err(|error| error.at(json.offset))?;
-        self.string(1, &url.string()?);
+        write_bytes(self.out, 1, url.string()?.as_bytes());
 
         let start = self.out.len();
-        let body = self.open(2);
+        let envelope = Envelope::length(self.out, 2);
         let mut writer = Writer { options: self.options, tables: &payload_type.tables, out: self.out };
         if special_form(payload_type.def()).is_some() {
             let value = take(&mut members, "value")?.ok_or_else(|| json.error("this Any needs the key \"value\""))?;
@@ -338,41 +328,10 @@ impl Writer<'_> {
             }
             writer.members(payload_type.def(), json, members, levels)?;
         }
-        if self.close(body) == Outcome::Zero {
+        if envelope.close(self.out) == 0 {
             self.out.truncate(start);
         }
         Ok(())
-    }
-
-    fn tag(&mut self, wire_type: WireType, number: u32) {
-        write_varint(self.out, wire_type.tag(number).into());
-    }
-
-    fn string(&mut self, number: u32, text: &str) -> Outcome {
-        self.tag(WireType::Length, number);
-        write_varint(self.out, text.len() as u64);
-        self.out.extend_from_slice(text.as_bytes());
-        if text.is_empty() { Outcome::Zero } else { Outcome::Written }
-    }
-
-    /// Starts a length-prefixed field, with one byte for its length, and returns where its body starts.
-    fn open(&mut self, number: u32) -> usize {
-        self.tag(WireType::Length, number);
-        self.out.push(0);
-        self.out.len()
-    }
-
-    /// Fills in the length, and moves the body if that takes more than a byte.
-    fn close(&mut self, body: usize) -> Outcome {
-        let length = self.out.len() - body;
-        if length < 0x80 {
-            self.out[body - 1] = length as u8;
-        } else {
-            let mut prefix = Vec::new();
-            write_varint(&mut prefix, length as u64);
-            self.out.splice(body - 1..body, prefix);
-        }
-        if length == 0 { Outcome::Zero } else { Outcome::Written }
     }
 }
 

@@ -7,6 +7,7 @@ mod message;
 mod routes;
 mod settle;
 mod value;
+mod write;
 
 pub(crate) use check::check_size;
 pub use check::{check_message, name_flaw};
@@ -14,6 +15,7 @@ pub use collections::{List, Map};
 pub use message::{FieldRef, Message, UnknownField, WireValue};
 pub(crate) use routes::Routes;
 pub use value::Value;
+pub use write::write_message;
 
 use crate::wire::{self, Accelerated, Portable, Span};
 use crate::{Error, ErrorKind, MessageType};

@@ -4,6 +4,7 @@
 //! message that they read, which makes wide loads possible, but never past the end of the buffer.
 
 mod cpu;
+pub(crate) mod envelope;
 mod field;
 mod packed;
 mod tags;

@@ -3,6 +3,7 @@
 mod fields;
 mod inspector;
 mod parser;
+mod rewriting;
 mod validator;
 
 use zeroparser::{MessageType, Schema};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::NullBuffer;
-use zeroparser::internal::{Span, check_message};
+use zeroparser::internal::{Span, check_message, write_message};
 use zeroparser::{Error, ErrorKind, JsonPrinter, MessageType, Parser, Value};
 
 use super::{Bytes, Zeros};
@@ -20,6 +20,8 @@ pub(crate) struct Encoded {
     /// Looks for unknown fields, where they would be lost or are refused.
     parser: Option<Parser>,
     printer: Option<JsonPrinter>,
+    /// Made for the first message that comes in several pieces.
+    merger: Option<Parser>,
     /// What an absent value holds. Only a map's value can be absent and not null.
     absent: Vec<u8>,
     /// The number of rows in `values`.
@@ -47,7 +49,20 @@ impl Encoded {
         let parser = (as_json || refuses_unknown).then(|| Parser::new(&message).with_max_depth(levels));
         let values = if as_json { Bytes::of_text() } else { Bytes::new(None) };
         let (joined, json) = Default::default();
-        Self { message, path, levels, refuses_unknown, parser, printer, absent, rows: 0, values, joined, json }
+        Self {
+            message,
+            path,
+            levels,
+            refuses_unknown,
+            parser,
+            printer,
+            merger: None,
+            absent,
+            rows: 0,
+            values,
+            joined,
+            json,
+        }
     }
 
     pub fn width(&self) -> Width {
@@ -75,7 +90,9 @@ impl Encoded {
     /// Pieces that are each valid merge when they are joined.
     fn encode(&mut self, chunk: Chunk, index: usize, block: &mut Block) -> Result<(), Error> {
         self.joined.clear();
+        let mut pieces = 0;
         for piece in chunk.pieces_of(index) {
+            pieces += 1;
             check_message(&self.message, block.data, piece, self.levels)?;
             self.joined.extend_from_slice(&block.data[piece.range()]);
         }
@@ -95,6 +112,12 @@ impl Encoded {
                 Error::new(ErrorKind::Unrepresentable, error.cause()).at(start).within(error.field_path())
             };
             printer.print(&self.joined, &mut self.json).map_err(as_value_fault)?;
+        } else if pieces > 1 {
+            // The joined pieces would still hold every value that a later one replaced.
+            let merger = self.merger.get_or_insert_with(|| Parser::new(&self.message).with_max_depth(self.levels));
+            let mut merged = Vec::with_capacity(self.joined.len());
+            write_message(merger.parse(&self.joined)?, &mut merged);
+            self.joined = merged;
         }
         Ok(())
     }
