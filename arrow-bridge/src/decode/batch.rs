@@ -191,8 +191,14 @@ impl Batch {
         let (first, count) = (self.rows, rows.spans.len());
         self.notes.clear();
         let budget = Budget { spent: self.spent, limit: self.limit, is_exceeded: false };
-        let mut block =
-            Block { data: input.data, shared: input.shared, may_sweep: false, budget, notes: &mut self.notes };
+        let mut block = Block {
+            data: input.data,
+            shared: input.shared,
+            may_sweep: false,
+            ahead: 0,
+            budget,
+            notes: &mut self.notes,
+        };
         if let Some(origin) = rows.origin {
             let Origin { frames, found, start } = origin;
             if let Some(found) = found {
@@ -212,6 +218,7 @@ impl Batch {
             self.cells.extend(rows.spans.iter().map(|span| span.0));
             let chunk = Chunk { pieces: rows.pieces, ..Chunk::of(first, &self.cells) };
             block.may_sweep = self.may_sweep;
+            block.ahead = (rows.spans[count - 1].end() - rows.spans[0].start()).min(BLOCK_BYTES);
             match self.accelerated {
                 Some(cpu) => self.table.append(cpu, chunk, &mut block),
                 None => self.table.append(Portable, chunk, &mut block),
@@ -242,8 +249,14 @@ impl Batch {
     pub fn check_kept(&mut self, input: Input, found: &Found, first_row: usize) -> Result<(), Error> {
         self.notes.clear();
         let budget = Budget { spent: 0, limit: self.limit, is_exceeded: false };
-        let mut block =
-            Block { data: input.data, shared: input.shared, may_sweep: false, budget, notes: &mut self.notes };
+        let mut block = Block {
+            data: input.data,
+            shared: input.shared,
+            may_sweep: false,
+            ahead: 0,
+            budget,
+            notes: &mut self.notes,
+        };
         for kept in &mut self.kept {
             let messages = &found.enclosing[kept.level];
             kept.check(

@@ -21,6 +21,8 @@ pub(crate) struct Block<'a> {
     pub shared: Option<&'a Buffer>,
     /// Whether tables may sweep. That needs rows to follow each other in the buffer.
     pub may_sweep: bool,
+    /// How far on in the buffer the next block is. Sweeps fetch it while they work on this one.
+    pub ahead: usize,
     pub budget: Budget,
     pub notes: &'a mut Notes,
 }

@@ -6,7 +6,7 @@
 use super::routes::Op;
 use super::{Slot, Tree};
 use crate::schema::tables::{MessageDef, Tables};
-use crate::wire::{self, Cpu, Span, Unpacker};
+use crate::wire::{self, Cpu, Span, Unpacker, WireType};
 
 /// A message gets a slot for every field if it has at most this many more fields than bytes.
 const SPARE_SLOTS: usize = 16;
@@ -100,44 +100,41 @@ impl<'a, C: Cpu> Builder<'a, C> {
             let (tag, start) = wire::read_tag(data, at)?;
             let route = routes.get(tag);
             let mut value;
-            match route.op {
-                Op::Varint => (value, at) = wire::read_varint(self.cpu, data, start)?,
-                Op::Fixed64 => (value, at) = (wire::word_at(data, start), start + 8),
-                Op::Fixed32 => (value, at) = (wire::word_at(data, start) & 0xffff_ffff, start + 4),
-                Op::CheckedString => {
-                    let body = wire::read_length(data, start, end).filter(|&body| wire::is_utf8(data, body))?;
-                    (value, at) = (body.0, body.end());
+            // The tag's own bits decide, so that a wrong guess is found out before the route is loaded.
+            if tag & 7 == WireType::Length as u32 && route.op != Op::Unknown {
+                let body = wire::read_length(data, start, end)?;
+                if route.op == Op::CheckedString && !wire::is_utf8(data, body) {
+                    return None;
                 }
-                Op::Bytes | Op::Packed => {
-                    let body = wire::read_length(data, start, end)?;
-                    (value, at) = (body.0, body.end());
-                }
-                Op::Group => {
-                    let (body, after) = wire::read_group(data, tag, start, end, levels).ok()?;
-                    (value, at) = (body.0, after);
-                }
-                Op::ClosedEnum => {
-                    (value, at) = wire::read_varint(self.cpu, data, start)?;
-                    let listed = &self.tables.enums[def.fields[route.rank as usize].type_id as usize];
-                    if listed.name_of(value as i32).is_none() {
-                        self.scratch.unknown.push((tag_at as u32, tag, value));
-                        continue;
-                    }
-                }
-                Op::Unknown => {
-                    at = self.scratch.unknown_field(def, data, tag_at, end, levels)?;
-                    continue;
-                }
+                (value, at) = (body.0, body.end());
+            } else if tag & 7 == WireType::Varint as u32 && route.op != Op::Unknown {
+                (value, at) = wire::read_varint(self.cpu, data, start)?;
+            } else if matches!(route.op, Op::Fixed32 | Op::Fixed64) {
+                // The wire types 1 and 5 differ in the bit that is worth 4.
+                let spare = tag as usize & 4;
+                (value, at) = (wire::word_at(data, start) & u64::MAX >> (8 * spare), start + 8 - spare);
+            } else {
+                at = self.scratch.other_field(def, data, tag_at, end, levels)?;
+                continue;
             }
             if route.is_direct
                 && let Some(slot) = slots.get_mut(route.rank as usize)
             {
-                *slot = Slot { key: route.rank + 1, value };
+                *slot = Slot { key: route.rank + 1, form: route.form, has_presence: route.has_presence, value };
                 continue;
             }
-            if tag & 7 != 2 && route.op != Op::Group && def.fields[route.rank as usize].is_repeated {
-                // An unpacked element is a run of one.
-                value = Span::new(start, at).0;
+            if tag & 7 != WireType::Length as u32 {
+                let field = &def.fields[route.rank as usize];
+                if route.op == Op::ClosedEnum
+                    && self.tables.enums[field.type_id as usize].name_of(value as i32).is_none()
+                {
+                    self.scratch.unknown.push((tag_at as u32, tag, value));
+                    continue;
+                }
+                if field.is_repeated {
+                    // An unpacked element is a run of one.
+                    value = Span::new(start, at).0;
+                }
             }
             self.scratch.aside.push(Occurrence { rank: route.rank, at: tag_at as u32, value });
         }
@@ -146,18 +143,18 @@ impl<'a, C: Cpu> Builder<'a, C> {
 }
 
 impl Scratch {
-    /// Sets aside the field at `at`, which has no route, and returns the position after it.
+    /// Sets aside the field at `at`, which is a group or has no route, and returns the position after it.
     #[inline(never)]
-    fn unknown_field(&mut self, def: &MessageDef, data: &[u8], at: usize, end: usize, levels: usize) -> Option<usize> {
+    fn other_field(&mut self, def: &MessageDef, data: &[u8], at: usize, end: usize, levels: usize) -> Option<usize> {
         let raw = wire::read_field(data, at, end, levels).ok()?;
         let item = def.is_message_set.then(|| wire::message_set_item(data, &raw)).flatten();
-        match item.map(|item| (def.routes().get(item.tag), item.body)) {
-            Some((route, body)) if route.op == Op::Bytes => {
-                self.aside.push(Occurrence { rank: route.rank, at: at as u32, value: body.0 });
-            }
+        let (route, body) =
+            item.map_or((def.routes().get(raw.tag), raw.body), |item| (def.routes().get(item.tag), item.body));
+        match route.op {
+            Op::Group | Op::Bytes => self.aside.push(Occurrence { rank: route.rank, at: at as u32, value: body.0 }),
             _ if def.is_map_entry => {}
             _ => {
-                let has_body = matches!(raw.wire_type, wire::WireType::Length | wire::WireType::StartGroup);
+                let has_body = matches!(raw.wire_type, WireType::Length | WireType::StartGroup);
                 self.unknown.push((at as u32, raw.tag, if has_body { raw.body.0 } else { raw.bits }));
             }
         }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Message, Tree, Value};
+use super::message::find;
+use super::value::Form;
+use super::{Tree, Value};
 use crate::schema::tables::FieldDef;
 use crate::wire::Span;
 
@@ -36,16 +38,16 @@ impl<'p, 'w> List<'p, 'w> {
     /// The element at `index`.
     #[inline]
     pub fn get(&self, index: usize) -> Option<Value<'p, 'w>> {
-        Some(Value::of_element(self.tree, self.wire, self.field, *self.words().get(index)?))
+        Some(Value::new(self.tree, self.wire, self.field, Form::of_element(self.field), *self.words().get(index)?))
     }
 
     /// The elements.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'p, 'w>> + use<'p, 'w> {
-        let Self { tree, wire, field, .. } = *self;
+        let (Self { tree, wire, field, .. }, form) = (*self, Form::of_element(self.field));
         self.words().iter().map(
             #[inline(always)]
-            move |&word| Value::of_element(tree, wire, field, word),
+            move |&word| Value::new(tree, wire, field, form, word),
         )
     }
 }
@@ -77,10 +79,16 @@ impl<'p, 'w> Map<'p, 'w> {
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Value<'p, 'w>, Value<'p, 'w>)> + use<'p, 'w> {
         let List { tree, wire, field, .. } = self.0;
-        self.0.words().iter().map(move |&word| {
-            let entry = Message::new(tree, wire, field.type_id, Span(word));
-            (entry.value_or_zero(0), entry.value_or_zero(1))
-        })
+        let parts = &tree.root.tables.messages[field.type_id as usize].fields;
+        let parts = [0, 1].map(|rank| (&parts[rank], Form::of_element(&parts[rank])));
+        self.0.words().iter().map(
+            #[inline(always)]
+            move |&word| {
+                let slots = &tree.slots[Span(word).range()];
+                let key = Value::new(tree, wire, parts[0].0, parts[0].1, find(slots, 2, 0).value);
+                (key, Value::new(tree, wire, parts[1].0, parts[1].1, find(slots, 2, 1).value))
+            },
+        )
     }
 }
 

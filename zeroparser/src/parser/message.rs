@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::value::Form;
 use super::{Slot, Tree, Value};
 use crate::schema::tables::{FieldDef, MessageDef, Tables};
 use crate::wire::{Span, WireType};
@@ -52,7 +53,8 @@ impl<'p, 'w> Message<'p, 'w> {
     /// The field of this rank, zero or empty if it is absent.
     #[inline]
     pub(crate) fn value_or_zero(&self, rank: usize) -> Value<'p, 'w> {
-        Value::of_field(self.tree, self.wire, &self.def().fields[rank], self.slot(rank).value)
+        let def = &self.def().fields[rank];
+        Value::new(self.tree, self.wire, def, Form::of_field(def), self.slot(rank).value)
     }
 
     /// The message's type.
@@ -70,10 +72,12 @@ impl<'p, 'w> Message<'p, 'w> {
             return None;
         }
         let (def, slot) = (&self.def().fields[field.rank as usize], self.slot(field.rank as usize));
-        if slot.key == 0 && def.has_presence {
-            return None;
-        }
-        Some(Value::of_field(self.tree, self.wire, def, slot.value))
+        let form = match slot.key {
+            0 if def.has_presence => return None,
+            0 => Form::of_field(def),
+            _ => slot.form,
+        };
+        Some(Value::new(self.tree, self.wire, def, form, slot.value))
     }
 
     /// The fields that are set, by number. As in Google's runtimes, that leaves out empty lists and
@@ -85,10 +89,12 @@ impl<'p, 'w> Message<'p, 'w> {
             #[inline(always)]
             move |slot| {
                 let rank = slot.key.wrapping_sub(1);
-                let def = fields.get(rank as usize).filter(|def| def.has_presence || !is_zero(def, slot.value))?;
+                let def = fields
+                    .get(rank as usize)
+                    .filter(|def| slot.has_presence | is_plainly_set(slot.value) || !is_zero(def, slot.value))?;
                 Some((
                     FieldRef { tables: &tree.root.tables, id, rank, def },
-                    Value::of_field(tree, wire, def, slot.value),
+                    Value::new(tree, wire, def, slot.form, slot.value),
                 ))
             },
         )
@@ -110,7 +116,13 @@ impl<'p, 'w> Message<'p, 'w> {
     }
 }
 
-#[inline]
+/// Whether `word` is neither a zero nor an empty span, whatever its form.
+#[inline(always)]
+fn is_plainly_set(word: u64) -> bool {
+    (word as u32 != 0) & (word as u32 != (word >> 32) as u32)
+}
+
+#[inline(never)]
 fn is_zero(field: &FieldDef, word: u64) -> bool {
     match field.kind {
         kind if field.is_repeated || kind.wire_type() == WireType::Length => Span(word).is_empty(),

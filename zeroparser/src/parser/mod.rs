@@ -17,9 +17,11 @@ pub(crate) use routes::Routes;
 pub use value::Value;
 pub use write::write_message;
 
+use crate::schema::tables::FieldDef;
 use crate::wire::{self, Accelerated, Portable, Span};
 use crate::{Error, ErrorKind, MessageType};
 use build::{Builder, Scratch};
+use value::Form;
 
 /// Parses records of one message type. It owns scratch space, so reuse it: once warm, it allocates
 /// nothing.
@@ -80,7 +82,17 @@ struct Tree {
 struct Slot {
     /// The field's rank plus one, or zero if the field is absent.
     key: u32,
+    /// These repeat the field's definition, so that reading every field need not look there.
+    form: Form,
+    has_presence: bool,
     value: u64,
+}
+
+impl Slot {
+    #[inline]
+    fn new(rank: u32, field: &FieldDef, value: u64) -> Self {
+        Self { key: rank + 1, form: Form::of_field(field), has_presence: field.has_presence, value }
+    }
 }
 
 impl Parser {

@@ -1,5 +1,6 @@
 //! What each tag of a message means to the parser.
 
+use super::value::Form;
 use crate::schema::tables::{FieldDef, MessageDef};
 use crate::wire::{TagTable, WireType};
 
@@ -11,6 +12,8 @@ pub(crate) struct Route {
     pub op: Op,
     /// The value is final as it is read: a singular number or string outside any oneof.
     pub is_direct: bool,
+    pub form: Form,
+    pub has_presence: bool,
 }
 
 /// How to read a value.
@@ -35,10 +38,14 @@ impl MessageDef {
         self.routes.get_or_init(|| {
             let mut entries = Vec::new();
             for (rank, field) in (0..).zip(&self.fields) {
-                let is_direct = !field.is_repeated && field.oneof.is_none() && !field.kind.is_message();
-                entries.push((field.kind.wire_type().tag(field.number), Route { rank, op: self.op(field), is_direct }));
+                let op = self.op(field);
+                let is_direct =
+                    !field.is_repeated && field.oneof.is_none() && !field.kind.is_message() && op != Op::ClosedEnum;
+                let route =
+                    Route { rank, op, is_direct, form: Form::of_field(field), has_presence: field.has_presence };
+                entries.push((field.kind.wire_type().tag(field.number), route));
                 if field.is_repeated && field.kind.is_packable() {
-                    entries.push((WireType::Length.tag(field.number), Route { rank, op: Op::Packed, is_direct }));
+                    entries.push((WireType::Length.tag(field.number), Route { op: Op::Packed, ..route }));
                 }
             }
             TagTable::new(entries)

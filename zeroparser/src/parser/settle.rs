@@ -23,7 +23,9 @@ impl<'a, C: Cpu> Builder<'a, C> {
         unknown: usize,
         levels: usize,
     ) -> Option<usize> {
-        if !def.oneofs.is_empty() {
+        let mut members =
+            self.scratch.aside[aside..].iter().filter(|seen| def.fields[seen.rank as usize].oneof.is_some());
+        if !def.oneofs.is_empty() && members.nth(1).is_some() {
             self.drop_replaced_members(def, aside, levels)?;
         }
         let occurrences = &mut self.scratch.aside[aside..];
@@ -41,13 +43,14 @@ impl<'a, C: Cpu> Builder<'a, C> {
             let rank = self.scratch.aside[first].rank;
             let run = first..first + self.scratch.aside[first..end].iter().take_while(|next| next.rank == rank).count();
             first = run.end;
-            let value = self.merge(&def.fields[rank as usize], run, levels)?;
-            self.slots[base + if is_dense { rank as usize } else { filled }] = Slot { key: rank + 1, value };
+            let field = &def.fields[rank as usize];
+            let value = self.merge(field, run, levels)?;
+            self.slots[base + if is_dense { rank as usize } else { filled }] = Slot::new(rank, field, value);
             filled += 1;
         }
         self.scratch.aside.truncate(aside);
         let value = if self.scratch.unknown.len() > unknown { self.unknown_items(unknown)?.0 } else { 0 };
-        self.slots[slots_end - 1] = Slot { key: def.fields.len() as u32 + 1, value };
+        self.slots[slots_end - 1] = Slot { key: def.fields.len() as u32 + 1, value, ..Slot::default() };
         Some(slots_end)
     }
 

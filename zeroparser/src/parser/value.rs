@@ -40,35 +40,82 @@ pub enum Value<'p, 'w> {
     Map(Map<'p, 'w>),
 }
 
-impl<'p, 'w> Value<'p, 'w> {
-    /// The whole of `field`, from the word in its slot.
-    #[inline(always)]
-    pub(super) fn of_field(tree: &'p Tree, wire: &'w [u8], field: &'p FieldDef, word: u64) -> Self {
-        if !field.is_repeated {
-            return Self::of_element(tree, wire, field, word);
+/// How a word becomes a [`Value`]. A word of zero is the zero or empty value of every form.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Form {
+    #[default]
+    Bool,
+    I32,
+    I64,
+    U32,
+    U64,
+    Zigzag32,
+    Zigzag64,
+    F32,
+    F64,
+    Enum,
+    String,
+    UncheckedString,
+    Bytes,
+    Message,
+    List,
+    Map,
+}
+
+impl Form {
+    /// That of the whole field.
+    #[inline]
+    pub(super) fn of_field(field: &FieldDef) -> Self {
+        match (field.is_map, field.is_repeated) {
+            (true, _) => Self::Map,
+            (_, true) => Self::List,
+            _ => Self::of_element(field),
         }
-        let list = List { tree, wire, field, items: Span(word) };
-        if field.is_map { Self::Map(Map(list)) } else { Self::List(list) }
     }
 
-    /// One value of `field`. A word of zero is the zero or empty value of every kind.
+    /// That of one value of the field.
+    #[inline]
+    pub(super) fn of_element(field: &FieldDef) -> Self {
+        let form = match field.kind {
+            Kind::Double => Self::F64,
+            Kind::Float => Self::F32,
+            Kind::Int32 | Kind::Sfixed32 => Self::I32,
+            Kind::Int64 | Kind::Sfixed64 => Self::I64,
+            Kind::Uint32 | Kind::Fixed32 => Self::U32,
+            Kind::Uint64 | Kind::Fixed64 => Self::U64,
+            Kind::Sint32 => Self::Zigzag32,
+            Kind::Sint64 => Self::Zigzag64,
+            Kind::Bool => Self::Bool,
+            Kind::Enum => Self::Enum,
+            Kind::String => Self::String,
+            Kind::Bytes => Self::Bytes,
+            Kind::Message | Kind::Group => Self::Message,
+        };
+        if field.kind == Kind::String && !field.checks_utf8 { Self::UncheckedString } else { form }
+    }
+}
+
+impl<'p, 'w> Value<'p, 'w> {
+    /// `form` is one of the two of `field`.
     #[inline(always)]
-    pub(super) fn of_element(tree: &'p Tree, wire: &'w [u8], field: &FieldDef, word: u64) -> Self {
-        match field.kind {
-            Kind::Double => Self::F64(f64::from_bits(word)),
-            Kind::Float => Self::F32(f32::from_bits(word as u32)),
-            Kind::Int32 | Kind::Sfixed32 => Self::I32(word as i32),
-            Kind::Int64 | Kind::Sfixed64 => Self::I64(word as i64),
-            Kind::Uint32 | Kind::Fixed32 => Self::U32(word as u32),
-            Kind::Uint64 | Kind::Fixed64 => Self::U64(word),
-            Kind::Sint32 => Self::I32(wire::unzigzag32(word)),
-            Kind::Sint64 => Self::I64(wire::unzigzag64(word)),
-            Kind::Bool => Self::Bool(word != 0),
-            Kind::Enum => Self::Enum(word as i32),
-            Kind::String if field.checks_utf8 => Self::String(checked_text(&wire[Span(word).range()])),
-            Kind::String => Self::UncheckedString(&wire[Span(word).range()]),
-            Kind::Bytes => Self::Bytes(&wire[Span(word).range()]),
-            Kind::Message | Kind::Group => Self::Message(Message::new(tree, wire, field.type_id, Span(word))),
+    pub(super) fn new(tree: &'p Tree, wire: &'w [u8], field: &'p FieldDef, form: Form, word: u64) -> Self {
+        match form {
+            Form::F64 => Self::F64(f64::from_bits(word)),
+            Form::F32 => Self::F32(f32::from_bits(word as u32)),
+            Form::I32 => Self::I32(word as i32),
+            Form::I64 => Self::I64(word as i64),
+            Form::U32 => Self::U32(word as u32),
+            Form::U64 => Self::U64(word),
+            Form::Zigzag32 => Self::I32(wire::unzigzag32(word)),
+            Form::Zigzag64 => Self::I64(wire::unzigzag64(word)),
+            Form::Bool => Self::Bool(word != 0),
+            Form::Enum => Self::Enum(word as i32),
+            Form::String => Self::String(checked_text(&wire[Span(word).range()])),
+            Form::UncheckedString => Self::UncheckedString(&wire[Span(word).range()]),
+            Form::Bytes => Self::Bytes(&wire[Span(word).range()]),
+            Form::Message => Self::Message(Message::new(tree, wire, field.type_id, Span(word))),
+            Form::List => Self::List(List { tree, wire, field, items: Span(word) }),
+            Form::Map => Self::Map(Map(List { tree, wire, field, items: Span(word) })),
         }
     }
 }

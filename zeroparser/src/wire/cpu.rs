@@ -1,4 +1,4 @@
-//! The two steps that gain from a processor's own instructions, and the choice of them at run time.
+//! The steps that gain from a processor's own instructions, and the choice of them at run time.
 //!
 //! Algorithms are written once, generic over [`Cpu`].
 
@@ -13,6 +13,10 @@ pub trait Cpu: Copy {
 
     /// The top bit of each of 64 bytes.
     fn top_bits(self, bytes: &[u8; 64]) -> u64;
+
+    /// Hints that the byte at `address`, which need not be valid, will be used soon.
+    #[inline]
+    fn prefetch(self, _address: *const u8) {}
 }
 
 /// Plain integer arithmetic, for any processor.
@@ -59,7 +63,7 @@ impl Portable {
 #[cfg(target_arch = "x86_64")]
 #[expect(unsafe_code, reason = "instructions chosen at run time can't be called without it")]
 mod x86 {
-    use std::arch::x86_64::{__cpuid, _mm256_loadu_si256, _mm256_movemask_epi8, _pext_u64};
+    use std::arch::x86_64::{__cpuid, _MM_HINT_T1, _mm_prefetch, _mm256_loadu_si256, _mm256_movemask_epi8, _pext_u64};
     use std::sync::LazyLock;
 
     /// AVX2, BMI1, BMI2 and POPCNT.
@@ -98,6 +102,12 @@ mod x86 {
         fn join_septets(self, word: u64) -> u64 {
             // SAFETY: `self` proves BMI2.
             unsafe { _pext_u64(word, 0x7f7f_7f7f_7f7f_7f7f) }
+        }
+
+        #[inline(always)]
+        fn prefetch(self, address: *const u8) {
+            // SAFETY: a prefetch reads nothing, and can't fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
         }
 
         #[inline(always)]

@@ -26,7 +26,18 @@ pub fn is_utf8(data: &[u8], span: Span) -> bool {
             return true;
         }
     }
-    simdutf8::basic::from_utf8(&data[span.range()]).is_ok()
+    let bytes = &data[span.range()];
+    let word = |at: usize| bytes[at..].first_chunk().map_or(0, |word| u64::from_ne_bytes(*word));
+    match bytes.len() {
+        // A small record has no room for the fixed width.
+        len @ 8..=16 if (word(0) | word(len - 8)) & 0x8080_8080_8080_8080 == 0 => true,
+        _ => is_any_utf8(bytes),
+    }
+}
+
+#[inline(never)]
+fn is_any_utf8(bytes: &[u8]) -> bool {
+    bytes.len() < 64 && bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok()
 }
 
 /// The position in `data` of the first byte of `span` that is not UTF-8.

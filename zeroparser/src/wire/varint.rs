@@ -6,14 +6,17 @@ use super::{Cpu, Portable, Span};
 #[inline(always)]
 pub fn word_at(data: &[u8], at: usize) -> u64 {
     #[cold]
-    fn near_the_end(data: &[u8], at: usize) -> u64 {
+    fn in_a_tiny_buffer(data: &[u8], at: usize) -> u64 {
         let rest = data.get(at..).unwrap_or_default();
         rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
     }
-    match data.get(at..at.wrapping_add(8)).and_then(<[u8]>::first_chunk) {
-        Some(bytes) => u64::from_le_bytes(*bytes),
-        None => near_the_end(data, at),
+    let Some(last) = data.len().checked_sub(8) else { return in_a_tiny_buffer(data, at) };
+    let load = |at: usize| data[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+    if at <= last {
+        return load(at);
     }
+    std::hint::cold_path();
+    load(last).unbounded_shr(8 * (at - last).min(8) as u32)
 }
 
 /// The top bit of each byte of `word` that would end a varint.
@@ -43,7 +46,7 @@ pub fn read_varint(cpu: impl Cpu, data: &[u8], at: usize) -> Option<(u64, usize)
 }
 
 /// A tag or a length has at most five bytes, and 32 bits.
-#[inline]
+#[inline(never)]
 fn read_varint32(data: &[u8], at: usize) -> Option<(u32, usize)> {
     let (value, after) = read_varint(Portable, data, at)?;
     (after - at <= 5).then_some((u32::try_from(value).ok()?, after))
@@ -52,28 +55,21 @@ fn read_varint32(data: &[u8], at: usize) -> Option<(u32, usize)> {
 /// The tag at `at` and the position after it, which the caller compares with its message's end.
 #[inline(always)]
 pub fn read_tag(data: &[u8], at: usize) -> Option<(u32, usize)> {
-    let word = word_at(data, at) as u32;
-    if word & 0x80 == 0 {
-        Some((word & 0x7f, at + 1))
-    } else if word & 0x8000 == 0 {
-        Some((word & 0x7f | (word & 0x7f00) >> 1, at + 2))
-    } else {
-        read_varint32(data, at)
+    let low = u32::from(*data.get(at).unwrap_or(&0));
+    if low < 0x80 {
+        return Some((low, at + 1));
+    }
+    match data.get(at + 1) {
+        Some(&high @ ..0x80) => Some((low & 0x7f | u32::from(high) << 7, at + 2)),
+        _ => read_varint32(data, at),
     }
 }
 
 /// The bytes that the length at `at` announces, if they stop by `end`.
 #[inline(always)]
 pub fn read_length(data: &[u8], at: usize, end: usize) -> Option<Span> {
-    let word = word_at(data, at) as usize;
-    let (length, start) = if word & 0x8080 != 0x8080 {
-        // Lengths on both sides of 128 are common in one field, so this doesn't branch on it.
-        let more = word >> 7 & 1;
-        (word & 0x7f | (word & 0x7f00) >> 1 & more.wrapping_neg(), at + 1 + more)
-    } else {
-        let (length, start) = read_varint32(data, at)?;
-        (length as usize, start)
-    };
+    let (length, start) = read_tag(data, at)?;
+    let length = length as usize;
     (start as u64 + length as u64 <= end as u64).then(|| Span::new(start, start + length))
 }
 

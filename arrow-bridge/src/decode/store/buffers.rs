@@ -1,6 +1,6 @@
 //! Operations on plain buffers that every store needs.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, OffsetBuffer, ScalarBuffer};
 
@@ -20,19 +20,54 @@ impl Zeros {
     }
 }
 
-/// Takes a vector, and leaves one with room for a batch like this one.
-pub(super) fn take<T>(values: &mut Vec<T>) -> Vec<T> {
-    let room = values.len() + values.len() / 8;
-    std::mem::replace(values, Vec::with_capacity(room))
+/// A vector that becomes an array's buffer, and takes its memory back if the array has been dropped
+/// by the time that it is next written. Fresh memory can cost more in page faults than decoding does.
+#[derive(Default)]
+pub(super) struct Values<T> {
+    values: Vec<T>,
+    lent: Option<Buffer>,
 }
 
-/// Takes `values`, padded with zeros to `rows`.
-pub(super) fn take_values<T: ArrowNativeType>(values: &mut Vec<T>, rows: usize, zeros: &mut Zeros) -> ScalarBuffer<T> {
-    if values.is_empty() {
-        return zeros.values(rows);
+impl<T: ArrowNativeType> Values<T> {
+    /// Takes the values, padded with zeros to `len`.
+    pub fn finish(&mut self, len: usize, zeros: &mut Zeros) -> ScalarBuffer<T> {
+        if self.is_empty() {
+            return zeros.values(len);
+        }
+        self.values.resize(len, T::default());
+        self.lent.insert(std::mem::take(&mut self.values).into()).clone().into()
     }
-    values.resize(rows, T::default());
-    take(values).into()
+
+    #[cold]
+    fn reclaim(&mut self) {
+        let Some(lent) = self.lent.take() else { return };
+        let room = lent.len() / size_of::<T>() / 8 * 9;
+        self.values = match lent.into_vec() {
+            // One large batch must not set the size of all later ones.
+            Ok(values) if values.capacity() <= 4 * room => values,
+            _ => Vec::with_capacity(room),
+        };
+        self.values.clear();
+    }
+}
+
+impl<T> Deref for Values<T> {
+    type Target = Vec<T>;
+
+    #[inline]
+    fn deref(&self) -> &Vec<T> {
+        &self.values
+    }
+}
+
+impl<T: ArrowNativeType> DerefMut for Values<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        if self.lent.is_some() {
+            self.reclaim();
+        }
+        &mut self.values
+    }
 }
 
 /// Takes bytes of 0 or 1, padded with zeros to `rows`, as bits.
@@ -60,13 +95,9 @@ pub(crate) fn remove_ranges<T: Copy>(values: &mut Vec<T>, ranges: &[Range<usize>
 }
 
 /// Where each row's items start and end. The offsets start at zero, and never fall.
-pub(super) struct Offsets(Vec<i32>);
-
-impl Default for Offsets {
-    fn default() -> Self {
-        Self(vec![0])
-    }
-}
+/// With no rows there may be none.
+#[derive(Default)]
+pub(super) struct Offsets(Values<i32>);
 
 impl Offsets {
     /// The number of items.
@@ -78,10 +109,11 @@ impl Offsets {
     /// Adds empty rows, or drops rows, so that there are `rows`.
     #[inline]
     pub fn resize(&mut self, rows: usize) {
-        self.0.resize(rows + 1, self.end() as i32);
+        let end = self.end() as i32;
+        self.0.resize(rows + 1, end);
     }
 
-    /// Adds rows of these lengths.
+    /// Adds rows of these lengths, after a `resize`.
     #[inline(always)]
     pub fn extend(&mut self, lengths: impl Iterator<Item = usize>) {
         let mut end = self.end() as u64;
@@ -114,7 +146,8 @@ impl Offsets {
 
     /// Takes out the rows in `ranges`, and returns the ranges of their items.
     pub fn remove(&mut self, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
-        let (rows, offsets) = (self.0.len() - 1, &mut self.0);
+        let Some(rows) = self.0.len().checked_sub(1) else { return Vec::new() };
+        let offsets = &mut *self.0;
         let start_of = |row: usize| offsets[row.min(rows)] as usize;
         let items: Vec<_> = ranges.iter().map(|range| start_of(range.start)..start_of(range.end)).collect();
         let mut gone = 0;
@@ -139,12 +172,10 @@ impl Offsets {
 
     pub fn finish(&mut self, rows: usize, zeros: &mut Zeros) -> OffsetBuffer<i32> {
         if self.end() == 0 {
-            self.0.truncate(1);
+            self.0.values.clear();
             return unchecked::offsets(zeros.values(rows + 1));
         }
         self.resize(rows);
-        let offsets = take(&mut self.0);
-        self.0.push(0);
-        unchecked::offsets(offsets.into())
+        unchecked::offsets(self.0.finish(rows + 1, zeros))
     }
 }

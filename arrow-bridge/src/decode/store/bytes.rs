@@ -10,7 +10,7 @@ use arrow_buffer::NullBuffer;
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::{self, Cpu, Damage};
 
-use super::buffers::{Offsets, Zeros, remove_ranges, take};
+use super::buffers::{Offsets, Values, Zeros, remove_ranges};
 use super::unchecked;
 use crate::decode::block::{Block, Chunk};
 
@@ -49,14 +49,14 @@ impl Text {
 /// Between calls the offsets end at the length of `values`, and with `text` every value is UTF-8.
 pub(crate) struct Bytes {
     offsets: Offsets,
-    values: Vec<u8>,
+    values: Values<u8>,
     text: Option<Text>,
 }
 
 impl Bytes {
     /// A Utf8 column with `text`, and a Binary one without.
     pub fn new(text: Option<Text>) -> Self {
-        Self { offsets: Offsets::default(), values: Vec::new(), text }
+        Self { offsets: Offsets::default(), values: Values::default(), text }
     }
 
     /// A Utf8 column that is filled by `push` alone.
@@ -80,12 +80,12 @@ impl Bytes {
                 if !block.budget.charge(total, start.saturating_add(total)) {
                     return true;
                 }
+                self.offsets.extend(lengths());
                 if total <= 12 * chunk.cells.len() {
                     unchecked::gather::<32>(&mut self.values, block.data, chunk.cells, total);
                 } else {
                     unchecked::gather::<64>(&mut self.values, block.data, chunk.cells, total);
                 }
-                self.offsets.extend(lengths());
                 self.text.is_none() || self.is_text_from(chunk.first, start)
             },
         );
@@ -138,7 +138,8 @@ impl Bytes {
     }
 
     pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
-        let (offsets, values) = (self.offsets.finish(rows, zeros), take(&mut self.values).into());
+        let (offsets, values) =
+            (self.offsets.finish(rows, zeros), self.values.finish(self.values.len(), zeros).into_inner());
         match self.text {
             Some(_) => Arc::new(unchecked::byte_array::<Utf8Type>(offsets, values, nulls)),
             None => Arc::new(unchecked::byte_array::<BinaryType>(offsets, values, nulls)),
@@ -165,6 +166,7 @@ pub(crate) fn repeat_texts<'a>(
         spans.iter_mut().zip(nulls).for_each(|(span, is_set)| *span *= u64::from(is_set));
     }
     let (mut offsets, mut values) = (Offsets::default(), Vec::new());
+    offsets.resize(0);
     offsets.extend(spans.iter().map(|&span| Span(span).len()));
     unchecked::gather::<WIDTH>(&mut values, &joined, &spans, offsets.end());
     unchecked::byte_array(offsets.finish(keys.len(), &mut Zeros::default()), values.into(), nulls)

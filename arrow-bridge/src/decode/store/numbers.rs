@@ -10,27 +10,27 @@ use arrow_schema::DataType;
 use zeroparser::Kind;
 use zeroparser::internal::wire::{self, Cpu};
 
-use super::buffers::{Zeros, pack_bits, remove_ranges, take_values};
+use super::buffers::{Values, Zeros, pack_bits, remove_ranges};
 use crate::decode::block::Chunk;
 
 pub(crate) struct Numbers {
     pub kind: Kind,
-    values: Values,
+    values: Bits,
 }
 
 /// Bit patterns. Only the width matters until the array is made.
-enum Values {
+enum Bits {
     Bools(Vec<u8>),
-    Narrow(Vec<u32>),
-    Wide(Vec<u64>),
+    Narrow(Values<u32>),
+    Wide(Values<u64>),
 }
 
 impl Numbers {
     pub fn new(kind: Kind) -> Self {
         let values = match Self::data_type(kind).primitive_width() {
-            Some(4) => Values::Narrow(Vec::new()),
-            Some(_) => Values::Wide(Vec::new()),
-            None => Values::Bools(Vec::new()),
+            Some(4) => Bits::Narrow(Values::default()),
+            Some(_) => Bits::Wide(Values::default()),
+            None => Bits::Bools(Vec::new()),
         };
         Self { kind, values }
     }
@@ -50,35 +50,35 @@ impl Numbers {
 
     pub fn width(&self) -> usize {
         match self.values {
-            Values::Bools(_) => 1,
-            Values::Narrow(_) => 4,
-            Values::Wide(_) => 8,
+            Bits::Bools(_) => 1,
+            Bits::Narrow(_) => 4,
+            Bits::Wide(_) => 8,
         }
     }
 
     #[inline]
     pub fn len(&self) -> usize {
         match &self.values {
-            Values::Bools(values) => values.len(),
-            Values::Narrow(values) => values.len(),
-            Values::Wide(values) => values.len(),
+            Bits::Bools(values) => values.len(),
+            Bits::Narrow(values) => values.len(),
+            Bits::Wide(values) => values.len(),
         }
     }
 
     #[inline]
     pub fn bits(&self, row: usize) -> u64 {
         match &self.values {
-            Values::Bools(values) => values.get(row).map_or(0, |&value| value.into()),
-            Values::Narrow(values) => values.get(row).map_or(0, |&value| value.into()),
-            Values::Wide(values) => values.get(row).map_or(0, |&value| value),
+            Bits::Bools(values) => values.get(row).map_or(0, |&value| value.into()),
+            Bits::Narrow(values) => values.get(row).map_or(0, |&value| value.into()),
+            Bits::Wide(values) => values.get(row).map_or(0, |&value| value),
         }
     }
 
     pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk) {
         match &mut self.values {
-            Values::Bools(values) => values.resize(chunk.first, 0),
-            Values::Narrow(values) => values.resize(chunk.first, 0),
-            Values::Wide(values) => values.resize(chunk.first, 0),
+            Bits::Bools(values) => values.resize(chunk.first, 0),
+            Bits::Narrow(values) => values.resize(chunk.first, 0),
+            Bits::Wide(values) => values.resize(chunk.first, 0),
         }
         cpu.enter(
             #[inline(always)]
@@ -91,11 +91,11 @@ impl Numbers {
     pub fn extend(&mut self, cells: &[u64]) {
         let bits = cells.iter().copied();
         match (&mut self.values, self.kind) {
-            (Values::Bools(values), _) => values.extend(bits.map(|bits| u8::from(bits != 0))),
-            (Values::Narrow(values), Kind::Sint32) => values.extend(bits.map(|bits| wire::unzigzag32(bits) as u32)),
-            (Values::Narrow(values), _) => values.extend(bits.map(|bits| bits as u32)),
-            (Values::Wide(values), Kind::Sint64) => values.extend(bits.map(|bits| wire::unzigzag64(bits) as u64)),
-            (Values::Wide(values), _) => values.extend_from_slice(cells),
+            (Bits::Bools(values), _) => values.extend(bits.map(|bits| u8::from(bits != 0))),
+            (Bits::Narrow(values), Kind::Sint32) => values.extend(bits.map(|bits| wire::unzigzag32(bits) as u32)),
+            (Bits::Narrow(values), _) => values.extend(bits.map(|bits| bits as u32)),
+            (Bits::Wide(values), Kind::Sint64) => values.extend(bits.map(|bits| wire::unzigzag64(bits) as u64)),
+            (Bits::Wide(values), _) => values.extend_from_slice(cells),
         }
     }
 
@@ -103,18 +103,18 @@ impl Numbers {
     #[inline(always)]
     pub fn extend_fixed(&mut self, run: &[u8]) -> bool {
         match &mut self.values {
-            Values::Narrow(values) => values.extend(run.as_chunks().0.iter().map(|&value| u32::from_le_bytes(value))),
-            Values::Wide(values) => values.extend(run.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value))),
-            Values::Bools(_) => return false,
+            Bits::Narrow(values) => values.extend(run.as_chunks().0.iter().map(|&value| u32::from_le_bytes(value))),
+            Bits::Wide(values) => values.extend(run.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value))),
+            Bits::Bools(_) => return false,
         }
         run.len() & (self.width() - 1) == 0
     }
 
     pub fn remove(&mut self, ranges: &[Range<usize>]) {
         match &mut self.values {
-            Values::Bools(values) => remove_ranges(values, ranges),
-            Values::Narrow(values) => remove_ranges(values, ranges),
-            Values::Wide(values) => remove_ranges(values, ranges),
+            Bits::Bools(values) => remove_ranges(values, ranges),
+            Bits::Narrow(values) => remove_ranges(values, ranges),
+            Bits::Wide(values) => remove_ranges(values, ranges),
         }
     }
 
@@ -123,9 +123,9 @@ impl Numbers {
             Arc::new(PrimitiveArray::<T>::new(values.into(), nulls))
         }
         let values = match &mut self.values {
-            Values::Bools(values) => return Arc::new(BooleanArray::new(pack_bits(values, rows, zeros), nulls)),
-            Values::Narrow(values) => take_values(values, rows, zeros).into_inner(),
-            Values::Wide(values) => take_values(values, rows, zeros).into_inner(),
+            Bits::Bools(values) => return Arc::new(BooleanArray::new(pack_bits(values, rows, zeros), nulls)),
+            Bits::Narrow(values) => values.finish(rows, zeros).into_inner(),
+            Bits::Wide(values) => values.finish(rows, zeros).into_inner(),
         };
         match Self::data_type(self.kind) {
             DataType::Float32 => array::<Float32Type>(values, nulls),

@@ -9,7 +9,7 @@ use arrow_buffer::{Buffer, NullBuffer, ToByteSlice};
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::{self, Cpu};
 
-use super::buffers::{Zeros, remove_ranges, take_values};
+use super::buffers::{Values, Zeros, remove_ranges};
 use super::{Text, unchecked};
 use crate::decode::block::{Block, Chunk};
 
@@ -18,7 +18,7 @@ const INLINE: usize = 12;
 
 /// Every view is made from a slice of the buffer that it names, and with `text` every value is UTF-8.
 pub(crate) struct Views {
-    views: Vec<u128>,
+    views: Values<u128>,
     /// Buffer 0: values that were mended, or whose input can't be shared.
     own: Vec<u8>,
     /// The buffers after it.
@@ -38,7 +38,7 @@ fn view(data: &[u8], span: Span, buffer: usize) -> u128 {
 
 impl Views {
     pub fn new(text: Option<Text>) -> Self {
-        Self { views: Vec::new(), own: Vec::new(), inputs: Vec::new(), text }
+        Self { views: Values::default(), own: Vec::new(), inputs: Vec::new(), text }
     }
 
     pub fn get(&self, row: usize) -> &[u8] {
@@ -94,7 +94,7 @@ impl Views {
     }
 
     pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
-        let views = take_values(&mut self.views, rows, zeros);
+        let views = self.views.finish(rows, zeros);
         let buffers = [std::mem::take(&mut self.own).into()].into_iter().chain(self.inputs.drain(..)).collect();
         match self.text {
             Some(_) => Arc::new(unchecked::view_array::<StringViewType>(views, buffers, nulls)),

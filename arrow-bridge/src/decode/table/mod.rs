@@ -92,7 +92,7 @@ impl Table {
         for (cursor, &span) in cursors.iter_mut().zip(chunk.cells) {
             *cursor = Span(span).start() as u32;
         }
-        let is_swept = block.may_sweep && sweep.run(cpu, routes, lanes, block.data, chunk.cells, cursors);
+        let is_swept = block.may_sweep && sweep.run(cpu, routes, lanes, block, chunk.cells, cursors);
         let is_finished = is_swept && sweep.review(chunk.cells, cursors) && chunk.pieces.is_empty();
         if !is_finished {
             scan::finish_chunk(cpu, routes, lanes, chunk, cursors, block);

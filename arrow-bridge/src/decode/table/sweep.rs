@@ -12,7 +12,8 @@ use zeroparser::internal::wire::{Cpu, RawFields};
 
 use super::lane::Lanes;
 use super::routes::Routes;
-use super::step::Step;
+use super::step::{Seen, Step};
+use crate::decode::block::Block;
 
 /// Below this many rows, starting a step costs more than it saves.
 const FEWEST_ROWS: usize = 8;
@@ -39,7 +40,7 @@ impl Sweep {
         cpu: impl Cpu,
         routes: &Routes,
         lanes: &mut Lanes,
-        data: &[u8],
+        block: &Block,
         spans: &[u64],
         cursors: &mut [u32],
     ) -> bool {
@@ -47,15 +48,15 @@ impl Sweep {
             return false;
         }
         if self.patience == 0 {
-            self.steps = learn(routes, data, spans);
+            self.steps = learn(routes, block.data, spans);
             self.pause = (self.pause * 4).clamp(4, LONGEST_PAUSE);
             self.patience = self.pause;
         }
         self.patience -= u32::from(self.steps.is_empty());
         for step in &self.steps {
             match step.tag {
-                ..0x80 => step.run::<1>(cpu, lanes, data, spans, cursors),
-                _ => step.run::<2>(cpu, lanes, data, spans, cursors),
+                ..0x80 => step.run::<1>(cpu, lanes, block, spans, cursors),
+                _ => step.run::<2>(cpu, lanes, block, spans, cursors),
             }
         }
         !self.steps.is_empty()
@@ -72,18 +73,21 @@ impl Sweep {
 /// The steps that suit a sample of the messages at `spans`: none, if the scan would be faster.
 #[inline(never)]
 fn learn(routes: &Routes, data: &[u8], spans: &[u64]) -> Vec<Step> {
-    let (mut tags, mut sample) = (Vec::new(), Vec::new());
+    let (mut tags, mut sample, mut seen) = (Vec::new(), Vec::new(), HashMap::<u32, Seen>::new());
     for &span in spans.iter().step_by(spans.len().div_ceil(SAMPLE_ROWS)) {
         let start = tags.len();
-        tags.extend(RawFields::new(data, Span(span), 0).flatten().take(SAMPLE_FIELDS).map(|field| field.tag));
+        for field in RawFields::new(data, Span(span), 0).flatten().take(SAMPLE_FIELDS) {
+            tags.push(field.tag);
+            let seen = seen.entry(field.tag).or_default();
+            (seen.times, seen.longest) = (seen.times + 1, seen.longest.max(field.body.len()));
+        }
         sample.push(start..tags.len());
         if tags.len() >= SAMPLE_FIELDS {
             break;
         }
     }
-    let mut by_number = tags.clone();
+    let mut by_number: Vec<_> = seen.keys().copied().collect();
     by_number.sort_unstable();
-    by_number.dedup();
     if by_number.len() * sample.len() > tags.len() * ASKS_PER_FIELD {
         return Vec::new();
     }
@@ -91,7 +95,7 @@ fn learn(routes: &Routes, data: &[u8], spans: &[u64]) -> Vec<Step> {
     let order = if messages().all(<[u32]>::is_sorted) { by_number } else { order_seen(messages()) };
     // A list that is both packed and unpacked gets one step, which keeps its runs in the order of rows.
     let mut numbers = HashSet::new();
-    let steps = order.into_iter().filter_map(|tag| Step::new(routes, tag));
+    let steps = order.into_iter().filter_map(|tag| Step::new(routes, tag, seen[&tag], sample.len()));
     let steps: Vec<_> = steps.filter(|step| numbers.insert(step.tag >> 3)).collect();
     let places: HashMap<_, _> = steps.iter().enumerate().map(|(place, step)| (step.tag, place)).collect();
     let swept = |message: &[u32]| {
