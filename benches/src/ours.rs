@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 use arrow_array::Array;
-use zeroparser::{Message, Parser, Value};
+use zeroparser::{List, Map, Message, Parser, Value};
 use zeroparser_arrow::{DecoderBuilder, EncoderBuilder};
 
 use crate::race::Setup;
@@ -66,11 +66,13 @@ pub(crate) fn checksum(parser: &mut Parser, workload: &Workload) -> Result<u64> 
     workload.iter().try_fold(0u64, |sum, record| Ok(sum.wrapping_add(sum_message(parser.parse(record)?))))
 }
 
+/// The containers are not inlined, so that the recursion doesn't stop [`sum_value`] from being so.
+#[inline(never)]
 fn sum_message(message: Message<'_, '_>) -> u64 {
     message.fields().map(|(_, value)| sum_value(value)).fold(0, u64::wrapping_add)
 }
 
-#[inline]
+#[inline(always)]
 fn sum_value(value: Value<'_, '_>) -> u64 {
     match value {
         Value::Bool(value) => value.into(),
@@ -84,19 +86,19 @@ fn sum_value(value: Value<'_, '_>) -> u64 {
         // Databricks' parser checks proto2 strings too, so this side must do the same work.
         Value::UncheckedString(value) => simdutf8::basic::from_utf8(value).map_or(0, |text| text.len() as u64),
         Value::Bytes(value) => value.len() as u64,
-        _ => sum_container(value),
+        Value::Message(message) => sum_message(message),
+        Value::List(list) => sum_list(list),
+        Value::Map(map) => sum_map(map),
+        _ => 0,
     }
 }
 
-/// Kept apart from [`sum_value`] so that the recursion doesn't stop that from being inlined.
 #[inline(never)]
-fn sum_container(value: Value<'_, '_>) -> u64 {
-    match value {
-        Value::Message(message) => sum_message(message),
-        Value::List(list) => list.iter().map(sum_value).fold(0, u64::wrapping_add),
-        Value::Map(map) => {
-            map.iter().map(|(key, value)| sum_value(key).wrapping_add(sum_value(value))).fold(0, u64::wrapping_add)
-        }
-        _ => 0,
-    }
+fn sum_list(list: List<'_, '_>) -> u64 {
+    list.iter().map(sum_value).fold(0, u64::wrapping_add)
+}
+
+#[inline(never)]
+fn sum_map(map: Map<'_, '_>) -> u64 {
+    map.iter().map(|(key, value)| sum_value(key).wrapping_add(sum_value(value))).fold(0, u64::wrapping_add)
 }

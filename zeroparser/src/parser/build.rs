@@ -3,23 +3,32 @@
 //! Singular numbers and strings go straight to their slots. Everything else is set aside, and
 //! settled once the message's last field has been seen.
 
+use std::ops::Range;
+
 use super::routes::Op;
-use super::{Slot, Tree};
+use super::{Head, Slot, Tree};
 use crate::schema::tables::{MessageDef, Tables};
 use crate::wire::{self, Cpu, Span, Unpacker, WireType};
 
 /// A message gets a slot for every field if it has at most this many more fields than bytes.
 const SPARE_SLOTS: usize = 16;
+const FEW_SLOTS: usize = 8;
 
 /// One occurrence of a field that was set aside.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Occurrence {
-    /// The field's rank.
-    pub rank: u32,
+    pub head: Head,
     /// Where its tag is.
     pub at: u32,
     /// A singular number's bits; otherwise the span of a body or of a run of numbers.
     pub value: u64,
+}
+
+impl Occurrence {
+    #[inline]
+    pub fn rank(&self) -> u32 {
+        self.head.key - 1
+    }
 }
 
 #[derive(Debug, Default)]
@@ -61,105 +70,134 @@ impl<'a, C: Cpu> Builder<'a, C> {
     }
 
     /// Builds the message whose bytes are `first`, followed by the occurrences `aside[more]`.
-    pub fn message(
-        &mut self,
-        def: &'a MessageDef,
-        first: Span,
-        more: std::ops::Range<usize>,
-        levels: usize,
-    ) -> Option<Span> {
-        self.cpu.enter(
-            #[inline(always)]
-            || {
-                let (base, aside, unknown) = (self.slots.len(), self.scratch.aside.len(), self.scratch.unknown.len());
-                if def.fields.len() <= SPARE_SLOTS + first.len() {
-                    self.slots.resize(base + def.fields.len() + 1, Slot::default());
-                }
-                let (mut piece, mut more) = (first, more);
-                loop {
-                    self.scan(def, base, piece, levels)?;
-                    let Some(next) = more.next() else { break };
-                    piece = Span(self.scratch.aside[next].value);
-                }
-                let mut end = self.slots.len();
-                if self.scratch.aside.len() > aside || self.scratch.unknown.len() > unknown {
-                    end = self.settle(def, base, aside, unknown, levels)?;
-                }
-                span_of(base, end)
-            },
-        )
+    #[inline(always)]
+    pub fn message(&mut self, def: &'a MessageDef, first: Span, more: Range<usize>, levels: usize) -> Option<Span> {
+        let (base, aside, unknown) = (self.slots.len(), self.scratch.aside.len(), self.scratch.unknown.len());
+        // Small types clear a fixed number of slots, which takes no loop.
+        if def.fields.len() < FEW_SLOTS {
+            self.slots.extend_from_slice(&[Slot::default(); FEW_SLOTS]);
+            self.slots.truncate(base + def.fields.len() + 1);
+        } else if def.fields.len() <= SPARE_SLOTS + first.len() {
+            self.slots.resize(base + def.fields.len() + 1, Slot::default());
+        }
+        self.scan(def, base, first, levels)?;
+        if !more.is_empty() {
+            self.scan_more(def, base, more, levels)?;
+        }
+        let mut end = self.slots.len();
+        if self.scratch.aside.len() > aside || self.scratch.unknown.len() > unknown {
+            end = self.cpu.enter(
+                #[inline(always)]
+                || self.settle(def, base, aside, unknown, levels),
+            )?;
+        }
+        span_of(base, end)
+    }
+
+    #[cold]
+    fn scan_more(&mut self, def: &MessageDef, base: usize, more: Range<usize>, levels: usize) -> Option<()> {
+        more.into_iter().try_for_each(|piece| self.scan(def, base, Span(self.scratch.aside[piece].value), levels))
     }
 
     #[inline(always)]
     fn scan(&mut self, def: &MessageDef, base: usize, piece: Span, levels: usize) -> Option<()> {
-        let (routes, data, end) = (def.routes(), self.wire, piece.end());
-        let slots = &mut self.slots[base..];
+        let (cpu, data, routes, end) = (self.cpu, self.wire, def.routes().indexed(), piece.end());
         let mut at = piece.start();
         while at < end {
-            let tag_at = at;
-            let (tag, start) = wire::read_tag(data, at)?;
-            let route = routes.get(tag);
-            let mut value;
-            // The tag's own bits decide, so that a wrong guess is found out before the route is loaded.
-            if tag & 7 == WireType::Length as u32 && route.op != Op::Unknown {
-                let body = wire::read_length(data, start, end)?;
-                if route.op == Op::CheckedString && !wire::is_utf8(data, body) {
-                    return None;
-                }
-                (value, at) = (body.0, body.end());
-            } else if tag & 7 == WireType::Varint as u32 && route.op != Op::Unknown {
-                (value, at) = wire::read_varint(self.cpu, data, start)?;
-            } else if matches!(route.op, Op::Fixed32 | Op::Fixed64) {
-                // The wire types 1 and 5 differ in the bit that is worth 4.
-                let spare = tag as usize & 4;
-                (value, at) = (wire::word_at(data, start) & u64::MAX >> (8 * spare), start + 8 - spare);
-            } else {
-                at = self.scratch.other_field(def, data, tag_at, end, levels)?;
-                continue;
+            let (slots, aside) = (&mut self.slots[base..], &mut self.scratch.aside);
+            at = common_fields(cpu, routes, data, Span::new(at, end), slots, aside);
+            if at < end {
+                at = self.any_field(def, at, end, levels)?;
             }
-            if route.is_direct
-                && let Some(slot) = slots.get_mut(route.rank as usize)
-            {
-                *slot = Slot { key: route.rank + 1, form: route.form, has_presence: route.has_presence, value };
-                continue;
-            }
-            if tag & 7 != WireType::Length as u32 {
-                let field = &def.fields[route.rank as usize];
-                if route.op == Op::ClosedEnum
-                    && self.tables.enums[field.type_id as usize].name_of(value as i32).is_none()
-                {
-                    self.scratch.unknown.push((tag_at as u32, tag, value));
-                    continue;
-                }
-                if field.is_repeated {
-                    // An unpacked element is a run of one.
-                    value = Span::new(start, at).0;
-                }
-            }
-            self.scratch.aside.push(Occurrence { rank: route.rank, at: tag_at as u32, value });
         }
         (at == end).then_some(())
     }
-}
 
-impl Scratch {
-    /// Sets aside the field at `at`, which is a group or has no route, and returns the position after it.
+    /// Sets aside the field at `at`, by every rule, and returns the position after it.
     #[inline(never)]
-    fn other_field(&mut self, def: &MessageDef, data: &[u8], at: usize, end: usize, levels: usize) -> Option<usize> {
-        let raw = wire::read_field(data, at, end, levels).ok()?;
-        let item = def.is_message_set.then(|| wire::message_set_item(data, &raw)).flatten();
-        let (route, body) =
-            item.map_or((def.routes().get(raw.tag), raw.body), |item| (def.routes().get(item.tag), item.body));
-        match route.op {
-            Op::Group | Op::Bytes => self.aside.push(Occurrence { rank: route.rank, at: at as u32, value: body.0 }),
-            _ if def.is_map_entry => {}
+    fn any_field(&mut self, def: &MessageDef, at: usize, end: usize, levels: usize) -> Option<usize> {
+        let whole = wire::read_field(self.wire, at, end, levels).ok()?;
+        let item = def.is_message_set.then(|| wire::message_set_item(self.wire, &whole)).flatten();
+        let raw = item.filter(|item| def.routes().get(item.tag).op != Op::Unknown).unwrap_or(whole);
+        let head = def.routes().get(raw.tag);
+        let has_body = matches!(raw.wire_type, WireType::Length | WireType::StartGroup);
+        let is_unlisted =
+            || self.tables.enums[def.fields[head.rank()].type_id as usize].name_of(raw.bits as i32).is_none();
+        match head.op {
+            Op::Unknown if def.is_map_entry => {}
+            Op::CheckedString if !wire::is_utf8(self.wire, raw.body) => return None,
+            op if op == Op::Unknown || op == Op::ClosedEnum && is_unlisted() => {
+                self.scratch.unknown.push((at as u32, raw.tag, if has_body { raw.body.0 } else { raw.bits }));
+            }
             _ => {
-                let has_body = matches!(raw.wire_type, WireType::Length | WireType::StartGroup);
-                self.unknown.push((at as u32, raw.tag, if has_body { raw.body.0 } else { raw.bits }));
+                // An unpacked element is a run of one.
+                let value = if has_body || def.fields[head.rank()].is_repeated { raw.body.0 } else { raw.bits };
+                self.scratch.aside.push(Occurrence { head, at: at as u32, value });
             }
         }
         Some(raw.whole.end())
     }
+}
+
+/// Takes fields of `piece` until one is rare or damaged, and returns where it stopped. That is past
+/// the piece's end if its last number is cut short.
+#[inline(always)]
+fn common_fields(
+    cpu: impl Cpu,
+    routes: &[Head],
+    data: &[u8],
+    piece: Span,
+    slots: &mut [Slot],
+    aside: &mut Vec<Occurrence>,
+) -> usize {
+    cpu.enter(
+        #[inline(always)]
+        move || {
+            let (mut at, end) = (piece.start(), piece.end());
+            while at < end
+                && let Some(after) = common_field(cpu, routes, data, at..end, slots, aside)
+            {
+                at = after;
+            }
+            at
+        },
+    )
+}
+
+/// Takes the field at the start of `rest` and returns the position after it, or declines.
+#[inline(always)]
+fn common_field(
+    cpu: impl Cpu,
+    routes: &[Head],
+    data: &[u8],
+    rest: Range<usize>,
+    slots: &mut [Slot],
+    aside: &mut Vec<Occurrence>,
+) -> Option<usize> {
+    let Range { start: at, end } = rest;
+    let (tag, start) = wire::read_tag(data, at)?;
+    let head = routes.get(tag as usize)?;
+    // The tag's own bits decide, so that a wrong guess is found out before the route is loaded.
+    let (value, after) = if tag & 7 == WireType::Length as u32 {
+        let body = wire::read_length(data, start, end)?;
+        if head.op == Op::Unknown || head.op == Op::CheckedString && !wire::is_utf8(data, body) {
+            return None;
+        }
+        (body.0, body.end())
+    } else if !head.is_direct {
+        return None;
+    } else if tag & 7 == WireType::Varint as u32 {
+        wire::read_varint(cpu, data, start)?
+    } else if tag & 7 == WireType::Fixed64 as u32 {
+        (wire::word_at(data, start), start + 8)
+    } else {
+        (wire::word_at(data, start) & 0xffff_ffff, start + 4)
+    };
+    match slots.get_mut(head.rank()) {
+        Some(slot) if head.is_direct => *slot = Slot { head: *head, value },
+        _ => aside.push(Occurrence { head: *head, at: at as u32, value }),
+    }
+    Some(after)
 }
 
 /// A range of slots or items, unless there are more than a span can count.

@@ -32,7 +32,7 @@ pub(super) fn check(tables: &Tables, def: &MessageDef, data: &[u8], span: Span, 
         }
         let route = routes.get(raw.tag);
         if matches!(route.op, Op::Bytes | Op::Group | Op::CheckedString | Op::Packed) {
-            let name = &def.fields[route.rank as usize].name;
+            let name = &def.fields[route.rank()].name;
             check_body(tables, def, route, data, &raw, levels).map_err(|error| error.within(name))?;
         }
     }
@@ -43,12 +43,12 @@ pub(super) fn check(tables: &Tables, def: &MessageDef, data: &[u8], span: Span, 
 fn check_body(
     tables: &Tables,
     def: &MessageDef,
-    route: super::routes::Route,
+    route: super::Head,
     data: &[u8],
     raw: &RawField,
     levels: usize,
 ) -> Result<(), Error> {
-    let field = &def.fields[route.rank as usize];
+    let field = &def.fields[route.rank()];
     match route.op {
         Op::Packed => wire::check_packed(data, raw.body, field.kind.wire_type()).map_err(Flaw::into_error),
         Op::CheckedString => {
@@ -72,7 +72,7 @@ fn in_field_at(def: &MessageDef, data: &[u8], at: usize, flaw: Flaw) -> Error {
     match wire::read_tag(data, at) {
         Some((tag, _)) if flaw.at > at => match def.routes().get(tag) {
             route if route.op == Op::Unknown => error.within(&(tag >> 3).to_string()),
-            route => error.within(&def.fields[route.rank as usize].name),
+            route => error.within(&def.fields[route.rank()].name),
         },
         _ => error,
     }

@@ -24,7 +24,7 @@ pub struct Message<'p, 'w> {
 pub(super) fn find(slots: &[Slot], fields: usize, rank: usize) -> Slot {
     #[inline(never)]
     fn search(slots: &[Slot], key: u32) -> Slot {
-        slots.binary_search_by_key(&key, |slot| slot.key).map_or_else(|_| Slot::default(), |found| slots[found])
+        slots.binary_search_by_key(&key, |slot| slot.head.key).map_or_else(|_| Slot::default(), |found| slots[found])
     }
     if slots.len() > fields { slots[rank] } else { search(slots, rank as u32 + 1) }
 }
@@ -72,10 +72,10 @@ impl<'p, 'w> Message<'p, 'w> {
             return None;
         }
         let (def, slot) = (&self.def().fields[field.rank as usize], self.slot(field.rank as usize));
-        let form = match slot.key {
+        let form = match slot.head.key {
             0 if def.has_presence => return None,
             0 => Form::of_field(def),
-            _ => slot.form,
+            _ => slot.head.form,
         };
         Some(Value::new(self.tree, self.wire, def, form, slot.value))
     }
@@ -88,13 +88,13 @@ impl<'p, 'w> Message<'p, 'w> {
         tree.slots[self.slots.range()].iter().filter_map(
             #[inline(always)]
             move |slot| {
-                let rank = slot.key.wrapping_sub(1);
+                let rank = slot.head.key.wrapping_sub(1);
                 let def = fields
                     .get(rank as usize)
-                    .filter(|def| slot.has_presence | is_plainly_set(slot.value) || !is_zero(def, slot.value))?;
+                    .filter(|def| slot.head.has_presence || is_plainly_set(slot.value) || !is_zero(def, slot.value))?;
                 Some((
                     FieldRef { tables: &tree.root.tables, id, rank, def },
-                    Value::new(tree, wire, def, slot.form, slot.value),
+                    Value::new(tree, wire, def, slot.head.form, slot.value),
                 ))
             },
         )

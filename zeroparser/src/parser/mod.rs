@@ -17,10 +17,10 @@ pub(crate) use routes::Routes;
 pub use value::Value;
 pub use write::write_message;
 
-use crate::schema::tables::FieldDef;
 use crate::wire::{self, Accelerated, Portable, Span};
 use crate::{Error, ErrorKind, MessageType};
 use build::{Builder, Scratch};
+use routes::Op;
 use value::Form;
 
 /// Parses records of one message type. It owns scratch space, so reuse it: once warm, it allocates
@@ -80,18 +80,29 @@ struct Tree {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Slot {
-    /// The field's rank plus one, or zero if the field is absent.
-    key: u32,
-    /// These repeat the field's definition, so that reading every field need not look there.
-    form: Form,
-    has_presence: bool,
+    head: Head,
     value: u64,
 }
 
-impl Slot {
+/// What a slot says of its field, so that reading every field need not look at the definitions.
+/// It has no padding, and so is copied as one word.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(8))]
+pub(crate) struct Head {
+    /// The field's rank plus one, or zero if the field is absent.
+    key: u32,
+    form: Form,
+    has_presence: bool,
+    /// For the scan: how to read the value under the tag that led here.
+    op: Op,
+    /// For the scan: the value is final as it is read, being a singular number or string in no oneof.
+    is_direct: bool,
+}
+
+impl Head {
     #[inline]
-    fn new(rank: u32, field: &FieldDef, value: u64) -> Self {
-        Self { key: rank + 1, form: Form::of_field(field), has_presence: field.has_presence, value }
+    fn rank(self) -> usize {
+        self.key.wrapping_sub(1) as usize
     }
 }
 

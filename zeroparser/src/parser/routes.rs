@@ -1,20 +1,11 @@
 //! What each tag of a message means to the parser.
 
+use super::Head;
 use super::value::Form;
 use crate::schema::tables::{FieldDef, MessageDef};
 use crate::wire::{TagTable, WireType};
 
-pub(crate) type Routes = TagTable<Route>;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Route {
-    pub rank: u32,
-    pub op: Op,
-    /// The value is final as it is read: a singular number or string outside any oneof.
-    pub is_direct: bool,
-    pub form: Form,
-    pub has_presence: bool,
-}
+pub(crate) type Routes = TagTable<Head>;
 
 /// How to read a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,11 +32,16 @@ impl MessageDef {
                 let op = self.op(field);
                 let is_direct =
                     !field.is_repeated && field.oneof.is_none() && !field.kind.is_message() && op != Op::ClosedEnum;
-                let route =
-                    Route { rank, op, is_direct, form: Form::of_field(field), has_presence: field.has_presence };
+                let route = Head {
+                    key: rank + 1,
+                    op,
+                    is_direct,
+                    form: Form::of_field(field),
+                    has_presence: field.has_presence,
+                };
                 entries.push((field.kind.wire_type().tag(field.number), route));
                 if field.is_repeated && field.kind.is_packable() {
-                    entries.push((WireType::Length.tag(field.number), Route { op: Op::Packed, ..route }));
+                    entries.push((WireType::Length.tag(field.number), Head { op: Op::Packed, ..route }));
                 }
             }
             TagTable::new(entries)

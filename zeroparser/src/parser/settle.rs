@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::build::{Builder, span_of};
-use super::{Slot, check, message};
+use super::{Head, Slot, check, message};
 use crate::Kind;
 use crate::schema::tables::{FieldDef, MessageDef};
 use crate::wire::{Cpu, Span, WireType};
@@ -24,33 +24,34 @@ impl<'a, C: Cpu> Builder<'a, C> {
         levels: usize,
     ) -> Option<usize> {
         let mut members =
-            self.scratch.aside[aside..].iter().filter(|seen| def.fields[seen.rank as usize].oneof.is_some());
+            self.scratch.aside[aside..].iter().filter(|seen| def.fields[seen.rank() as usize].oneof.is_some());
         if !def.oneofs.is_empty() && members.nth(1).is_some() {
             self.drop_replaced_members(def, aside, levels)?;
         }
         let occurrences = &mut self.scratch.aside[aside..];
-        if !occurrences.is_sorted_by_key(|occurrence| occurrence.rank) {
-            occurrences.sort_unstable_by_key(|occurrence| (occurrence.rank, occurrence.at));
+        if !occurrences.is_sorted_by_key(|occurrence| occurrence.rank()) {
+            occurrences.sort_unstable_by_key(|occurrence| (occurrence.rank(), occurrence.at));
         }
         let is_dense = self.slots.len() > base;
         if !is_dense {
-            let fields = occurrences.chunk_by(|a, b| a.rank == b.rank).count();
+            let fields = occurrences.chunk_by(|a, b| a.rank() == b.rank()).count();
             self.slots.resize(base + fields + 1, Slot::default());
         }
         let (slots_end, end) = (self.slots.len(), self.scratch.aside.len());
         let (mut first, mut filled) = (aside, 0);
         while first < end {
-            let rank = self.scratch.aside[first].rank;
-            let run = first..first + self.scratch.aside[first..end].iter().take_while(|next| next.rank == rank).count();
+            let rank = self.scratch.aside[first].rank();
+            let run =
+                first..first + self.scratch.aside[first..end].iter().take_while(|next| next.rank() == rank).count();
             first = run.end;
             let field = &def.fields[rank as usize];
-            let value = self.merge(field, run, levels)?;
-            self.slots[base + if is_dense { rank as usize } else { filled }] = Slot::new(rank, field, value);
+            let (head, value) = (self.scratch.aside[run.start].head, self.merge(field, run, levels)?);
+            self.slots[base + if is_dense { rank as usize } else { filled }] = Slot { head, value };
             filled += 1;
         }
         self.scratch.aside.truncate(aside);
         let value = if self.scratch.unknown.len() > unknown { self.unknown_items(unknown)?.0 } else { 0 };
-        self.slots[slots_end - 1] = Slot { key: def.fields.len() as u32 + 1, value, ..Slot::default() };
+        self.slots[slots_end - 1] = Slot { head: Head { key: def.fields.len() as u32 + 1, ..Head::default() }, value };
         Some(slots_end)
     }
 
@@ -121,19 +122,19 @@ impl<'a, C: Cpu> Builder<'a, C> {
         if cases.len() < def.oneofs.len() {
             cases.resize(def.oneofs.len(), UNSET);
         }
-        occurrences[aside..].iter().filter_map(|seen| oneof(seen.rank)).for_each(|oneof| cases[oneof] = UNSET);
+        occurrences[aside..].iter().filter_map(|seen| oneof(seen.rank())).for_each(|oneof| cases[oneof] = UNSET);
         let mut switched = false;
         for seen in &occurrences[aside..] {
-            if let Some(case) = oneof(seen.rank).map(|oneof| &mut cases[oneof]).filter(|case| case.0 != seen.rank) {
+            if let Some(case) = oneof(seen.rank()).map(|oneof| &mut cases[oneof]).filter(|case| case.0 != seen.rank()) {
                 switched |= *case != UNSET;
-                *case = (seen.rank, seen.at);
+                *case = (seen.rank(), seen.at);
             }
         }
         if switched {
-            let replaced =
-                occurrences.extract_if(aside.., |seen| oneof(seen.rank).is_some_and(|oneof| seen.at < cases[oneof].1));
+            let replaced = occurrences
+                .extract_if(aside.., |seen| oneof(seen.rank()).is_some_and(|oneof| seen.at < cases[oneof].1));
             for seen in replaced {
-                let field = &def.fields[seen.rank as usize];
+                let field = &def.fields[seen.rank() as usize];
                 if field.kind.is_message() {
                     let def = &self.tables.messages[field.type_id as usize];
                     check::check(self.tables, def, self.wire, Span(seen.value), levels.checked_sub(1)?).ok()?;

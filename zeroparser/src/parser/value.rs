@@ -9,6 +9,8 @@ use crate::wire::{self, Span};
 /// lists and maps also borrow the parser, `'p`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+// With every payload at one offset, a `match` on a fresh value stays in registers.
+#[repr(C, u8)]
 pub enum Value<'p, 'w> {
     /// `bool`
     Bool(bool),

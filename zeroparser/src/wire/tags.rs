@@ -22,6 +22,12 @@ impl<T: Copy + Default> TagTable<T> {
         Self { low, high }
     }
 
+    /// The values of the small tags, by tag.
+    #[inline]
+    pub fn indexed(&self) -> &[T] {
+        &self.low
+    }
+
     /// The value for `tag`.
     #[inline(always)]
     pub fn get(&self, tag: u32) -> T {

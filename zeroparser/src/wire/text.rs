@@ -31,13 +31,20 @@ pub fn is_utf8(data: &[u8], span: Span) -> bool {
     match bytes.len() {
         // A small record has no room for the fixed width.
         len @ 8..=16 if (word(0) | word(len - 8)) & 0x8080_8080_8080_8080 == 0 => true,
-        _ => is_any_utf8(bytes),
+        _ => is_ascii(bytes) || is_any_utf8(bytes),
     }
+}
+
+/// Whether `bytes` are ASCII, and at least `SHORT` long. It stops at the first block that is not.
+#[inline(always)]
+fn is_ascii(bytes: &[u8]) -> bool {
+    let is_ascii = |block: &[u8; SHORT]| block.iter().fold(0, |any, byte| any | byte) < 0x80;
+    bytes.last_chunk().is_some_and(is_ascii) && bytes.as_chunks().0.iter().all(is_ascii)
 }
 
 #[inline(never)]
 fn is_any_utf8(bytes: &[u8]) -> bool {
-    bytes.len() < 64 && bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok()
+    bytes.len() < SHORT && bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok()
 }
 
 /// The position in `data` of the first byte of `span` that is not UTF-8.

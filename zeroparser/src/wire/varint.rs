@@ -46,7 +46,7 @@ pub fn read_varint(cpu: impl Cpu, data: &[u8], at: usize) -> Option<(u64, usize)
 }
 
 /// A tag or a length has at most five bytes, and 32 bits.
-#[inline(never)]
+#[cold]
 fn read_varint32(data: &[u8], at: usize) -> Option<(u32, usize)> {
     let (value, after) = read_varint(Portable, data, at)?;
     (after - at <= 5).then_some((u32::try_from(value).ok()?, after))
@@ -55,12 +55,11 @@ fn read_varint32(data: &[u8], at: usize) -> Option<(u32, usize)> {
 /// The tag at `at` and the position after it, which the caller compares with its message's end.
 #[inline(always)]
 pub fn read_tag(data: &[u8], at: usize) -> Option<(u32, usize)> {
-    let low = u32::from(*data.get(at).unwrap_or(&0));
-    if low < 0x80 {
-        return Some((low, at + 1));
-    }
-    match data.get(at + 1) {
-        Some(&high @ ..0x80) => Some((low & 0x7f | u32::from(high) << 7, at + 2)),
+    match data.get(at) {
+        Some(&low @ ..0x80) => Some((low.into(), at + 1)),
+        Some(&low) if let Some(&high @ ..0x80) = data.get(at + 1) => {
+            Some((u32::from(low & 0x7f) | u32::from(high) << 7, at + 2))
+        }
         _ => read_varint32(data, at),
     }
 }
