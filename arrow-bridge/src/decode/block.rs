@@ -2,6 +2,7 @@
 
 use arrow_buffer::Buffer;
 use zeroparser::internal::Span;
+use zeroparser::internal::wire::Cpu;
 use zeroparser::{Error, ErrorKind};
 
 /// The most rows that a table decodes at once. A row of a chunk fits a `u8`.
@@ -137,6 +138,20 @@ impl Width {
 }
 
 impl Block<'_> {
+    /// A function that fetches the part of the next block that corresponds to a span of this one.
+    /// Sweeps fetch only where fields start, so whoever reads long values does the rest.
+    #[inline(always)]
+    pub fn fetcher<C: Cpu>(&self, cpu: C) -> impl Fn(Span) + use<C> {
+        const CACHE_LINE: usize = 64;
+        let (ahead, most) = (self.data.as_ptr().wrapping_add(self.ahead), self.ahead);
+        #[inline(always)]
+        move |span: Span| {
+            for line in 0..span.len().min(most).div_ceil(4 * CACHE_LINE) {
+                (0..4).for_each(|part| cpu.prefetch(ahead.wrapping_add(span.start() + (4 * line + part) * CACHE_LINE)));
+            }
+        }
+    }
+
     /// Marks `row` of the table being decoded as bad.
     #[cold]
     pub fn fault(&mut self, row: usize, error: Error) {

@@ -5,13 +5,16 @@ use super::{Cpu, Damage, Flaw, Portable, Span, WireType, read_varint};
 /// Bytes of a run that one vector mask covers.
 const WINDOW: usize = 64;
 
+/// Values are handed on once there are this many.
+const ENOUGH: usize = 256;
+
 /// Scratch for decoding packed varints, a window at a time.
 #[derive(Debug)]
-pub struct Unpacker([u64; WINDOW]);
+pub struct Unpacker([u64; ENOUGH + WINDOW]);
 
 impl Default for Unpacker {
     fn default() -> Self {
-        Self([0; WINDOW])
+        Self([0; _])
     }
 }
 
@@ -23,47 +26,54 @@ impl Unpacker {
     pub fn unpack(&mut self, cpu: impl Cpu, data: &[u8], run: Span, mut sink: impl FnMut(&[u64])) -> bool {
         let (mut at, end) = (run.start(), run.end());
         while at < end {
-            let Some(used) = self.window(cpu, data, &mut at, end).or_else(|| self.plainly(cpu, data, &mut at, end))
-            else {
-                return false;
-            };
+            let mut used = 0;
+            while at < end
+                && let Some(out) = self.0[used..].first_chunk_mut()
+            {
+                match window(cpu, data, &mut at, end, out).or_else(|| plainly(data, &mut at, end, out)) {
+                    Some(count) => used += count,
+                    None => return false,
+                }
+            }
             sink(&self.0[..used]);
         }
         true
     }
+}
 
-    /// Declines near the end of the buffer, and if a varint has more than eight bytes.
-    #[inline(always)]
-    fn window(&mut self, cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize) -> Option<usize> {
-        let bytes: &[u8; WINDOW + 8] = data.get(*at..)?.first_chunk()?;
-        let inside = u64::MAX >> WINDOW.saturating_sub(end - *at);
-        let more = cpu.top_bits(bytes.first_chunk()?) & inside;
-        let long = [1, 2, 4].iter().fold(more, |runs, shift| runs & runs >> shift);
-        let mut ends = !more & inside;
-        if long != 0 || ends == 0 {
-            return None;
-        }
-        let (count, mut start) = (ends.count_ones() as usize, 0);
-        for value in &mut self.0[..count] {
-            let word = u64::from_le_bytes(*bytes[start % WINDOW..].first_chunk()?);
-            let stops = super::stop_bits(word);
-            *value = cpu.join_septets(word & (stops ^ stops.wrapping_sub(1)));
+/// Declines near the end of the buffer, and if a varint has more than eight bytes.
+#[inline(always)]
+fn window(cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize, out: &mut [u64; WINDOW]) -> Option<usize> {
+    let bytes: &[u8; WINDOW + 9] = data.get(*at..)?.first_chunk()?;
+    let inside = u64::MAX >> WINDOW.saturating_sub(end - *at);
+    let more = cpu.top_bits(bytes.first_chunk()?) & inside;
+    let long = [1, 2, 4].iter().fold(more, |runs, shift| runs & runs >> shift);
+    let mut ends = !more & inside;
+    if long != 0 || ends == 0 {
+        return None;
+    }
+    let (count, mut start) = (ends.count_ones() as usize, 0);
+    *at += ends.ilog2() as usize + 1;
+    // Whole groups make the end of the loop easier to predict. The values past `count` are ignored.
+    for group in &mut out.as_chunks_mut::<8>().0[..count.div_ceil(8)] {
+        for value in group {
+            let word = u64::from_le_bytes(*bytes[start..].first_chunk()?);
+            *value = cpu.join_septets(word & super::stop_bits(word).wrapping_sub(1));
             start = ends.trailing_zeros() as usize + 1;
             ends &= ends.wrapping_sub(1);
         }
-        *at += start;
-        Some(count)
     }
+    Some(count)
+}
 
-    #[inline(always)]
-    fn plainly(&mut self, cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize) -> Option<usize> {
-        let (stop, mut count) = (end.min(*at + WINDOW), 0);
-        while *at < stop {
-            (self.0[count], *at) = read_varint(cpu, data, *at)?;
-            count += 1;
-        }
-        (*at <= end).then_some(count)
+#[inline(never)]
+fn plainly(data: &[u8], at: &mut usize, end: usize, out: &mut [u64; WINDOW]) -> Option<usize> {
+    let (stop, mut count) = (end.min(*at + WINDOW), 0);
+    while *at < stop {
+        (out[count], *at) = read_varint(Portable, data, *at)?;
+        count += 1;
     }
+    (*at <= end).then_some(count)
 }
 
 /// Checks that `run` is a whole number of elements of the given wire type.

@@ -4,6 +4,8 @@ use std::ops::{Deref, DerefMut, Range};
 
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, OffsetBuffer, ScalarBuffer};
 
+use zeroparser::internal::wire::Cpu;
+
 use super::unchecked;
 
 /// Zero bytes, shared by every column that no record has touched.
@@ -36,6 +38,17 @@ impl<T: ArrowNativeType> Values<T> {
         }
         self.values.resize(len, T::default());
         self.lent.insert(std::mem::take(&mut self.values).into()).clone().into()
+    }
+
+    /// Fetches the room for `count` more values. A wide table writes to too many places at once for
+    /// the processor to foresee them.
+    #[inline(always)]
+    pub fn fetch_room(&self, cpu: impl Cpu, count: usize) {
+        const MOST: usize = 4096;
+        let end: *const u8 = self.values.as_ptr_range().end.cast();
+        (0..MOST.min(count * size_of::<T>()))
+            .step_by(64)
+            .for_each(|offset| cpu.prefetch(end.wrapping_add(offset + 63)));
     }
 
     #[cold]
@@ -122,6 +135,11 @@ impl Offsets {
             end as i32
         }));
         assert!(i32::try_from(end).is_ok(), "the budget bounds offsets");
+    }
+
+    #[inline(always)]
+    pub fn fetch_room(&self, cpu: impl Cpu, rows: usize) {
+        self.0.fetch_room(cpu, rows);
     }
 
     /// The items of `row`.

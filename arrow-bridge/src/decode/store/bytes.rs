@@ -82,10 +82,12 @@ impl Bytes {
                 }
                 self.offsets.extend(lengths());
                 if total <= 12 * chunk.cells.len() {
-                    unchecked::gather::<32>(&mut self.values, block.data, chunk.cells, total);
+                    unchecked::gather::<32>(&mut self.values, block.data, chunk.cells, total, block.fetcher(cpu));
                 } else {
-                    unchecked::gather::<64>(&mut self.values, block.data, chunk.cells, total);
+                    unchecked::gather::<64>(&mut self.values, block.data, chunk.cells, total, block.fetcher(cpu));
                 }
+                self.offsets.fetch_room(cpu, chunk.cells.len());
+                self.values.fetch_room(cpu, total);
                 self.text.is_none() || self.is_text_from(chunk.first, start)
             },
         );
@@ -168,6 +170,6 @@ pub(crate) fn repeat_texts<'a>(
     let (mut offsets, mut values) = (Offsets::default(), Vec::new());
     offsets.resize(0);
     offsets.extend(spans.iter().map(|&span| Span(span).len()));
-    unchecked::gather::<WIDTH>(&mut values, &joined, &spans, offsets.end());
+    unchecked::gather::<WIDTH>(&mut values, &joined, &spans, offsets.end(), drop);
     unchecked::byte_array(offsets.finish(keys.len(), &mut Zeros::default()), values.into(), nulls)
 }

@@ -91,9 +91,11 @@ impl List {
             #[inline(always)]
             || {
                 let (mut unpacker, mut runs) = (Unpacker::default(), chunk.runs.iter().map(|&run| Span(run)));
+                let fetch = block.fetcher(cpu);
                 for (row, &count) in chunk.rows().zip(chunk.cells) {
                     let before = numbers.len();
                     for run in runs.by_ref().take(count as usize) {
+                        fetch(run);
                         let is_whole = match (&self.closed_enum, element) {
                             (Some(listed), _) => {
                                 let mut place = run.start();

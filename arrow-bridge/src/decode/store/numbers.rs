@@ -82,7 +82,14 @@ impl Numbers {
         }
         cpu.enter(
             #[inline(always)]
-            || self.extend(chunk.cells),
+            || {
+                self.extend(chunk.cells);
+                match &self.values {
+                    Bits::Bools(_) => {}
+                    Bits::Narrow(values) => values.fetch_room(cpu, chunk.cells.len()),
+                    Bits::Wide(values) => values.fetch_room(cpu, chunk.cells.len()),
+                }
+            },
         );
     }
 

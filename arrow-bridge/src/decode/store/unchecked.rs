@@ -43,14 +43,23 @@ pub(super) fn view_array<T: ByteViewType>(
 /// Appends the `spans` of `data`, which have `total` bytes, to `out`. One of up to `WIDTH` bytes is
 /// copied at that width, with no branch on its length, and the next overwrites the excess.
 #[inline(always)]
-pub(super) fn gather<const WIDTH: usize>(out: &mut Vec<u8>, data: &[u8], spans: &[u64], total: usize) {
+pub(super) fn gather<const WIDTH: usize>(
+    out: &mut Vec<u8>,
+    data: &[u8],
+    spans: &[u64],
+    total: usize,
+    on_long: impl Fn(Span),
+) {
     out.reserve(total + WIDTH);
     let (room, mut filled) = (out.spare_capacity_mut(), 0);
     for &span in spans {
         let span = Span(span);
         match data.get(span.start()..span.start().wrapping_add(WIDTH)) {
             Some(wide) if span.len() <= WIDTH => room[filled..filled + WIDTH].write_copy_of_slice(wide),
-            _ => room[filled..filled + span.len()].write_copy_of_slice(&data[span.range()]),
+            _ => {
+                on_long(span);
+                room[filled..filled + span.len()].write_copy_of_slice(&data[span.range()])
+            }
         };
         filled += span.len();
     }

@@ -29,11 +29,14 @@ pub(crate) struct Views {
 /// The view of `span` in the buffer `data`, whose index is `buffer`.
 #[inline(always)]
 fn view(data: &[u8], span: Span, buffer: usize) -> u128 {
-    let (head, len) = (wire::word_at(data, span.start()), span.len());
-    let short =
-        (u128::from(head) | u128::from(wire::word_at(data, span.start() + 8)) << 64) & !(!0 << (8 * len.min(INLINE)));
-    let long = u128::from(head as u32) | (buffer as u128) << 32 | (span.start() as u128) << 64;
-    std::hint::select_unpredictable(len <= INLINE, short, long) << 32 | len as u128
+    /// From index `INLINE - n`, `n` full bytes and then zeros.
+    const KEEP: [u8; 2 * INLINE + 4] =
+        *b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+    let (start, len) = (span.start(), span.len());
+    let kept =
+        |offset: usize| wire::word_at(data, start + offset) & wire::word_at(&KEEP, INLINE - len.min(INLINE) + offset);
+    let tail = std::hint::select_unpredictable(len <= INLINE, kept(4), buffer as u64 | (start as u64) << 32);
+    u128::from(len as u64 | kept(0) << 32) | u128::from(tail) << 64
 }
 
 impl Views {
@@ -54,8 +57,17 @@ impl Views {
     pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
         self.views.resize(chunk.first, 0);
         let (data, spans) = (block.data, || chunk.cells.iter().map(|&span| Span(span)));
-        let Some(input) = block.shared.filter(|_| self.text.is_none() || spans().all(|span| wire::is_utf8(data, span)))
-        else {
+        let is_text = || {
+            let (fetch, mut is_text) = (block.fetcher(cpu), true);
+            for span in spans() {
+                if span.len() > 64 {
+                    fetch(span);
+                }
+                is_text &= wire::is_utf8(data, span);
+            }
+            is_text
+        };
+        let Some(input) = block.shared.filter(|_| self.text.is_none() || cpu.enter(is_text)) else {
             return self.append_copies(chunk, block);
         };
         if block.budget.charge(spans().fold(0, |total, span| span.len().saturating_add(total)), 0) {
