@@ -1,4 +1,32 @@
 //! Protobuf wire bytes straight to Apache Arrow columns, and back.
+//!
+//! ```
+//! use zeroparser::{Frames, Schema};
+//! use zeroparser_arrow::DecoderBuilder;
+//!
+//! let source = "syntax = 'proto3'; message Item { string sku = 1; uint32 quantity = 2; }";
+//! let item = Schema::from_sources([("shop.proto", source)])?.message("Item")?;
+//! let mut decoder = DecoderBuilder::new(&item).build()?;
+//!
+//! let records = Frames::from_records([&b"\x0a\x03tea\x10\x02"[..], b"\x0a\x09cut", b"\x0a\x03jam"]);
+//! for item in decoder.decode(&records) {
+//!     match item {
+//!         Ok(full) => println!("{} rows", full.num_rows()),
+//!         Err(reject) => assert_eq!((reject.record(), reject.error().field_path()), (1, "sku")),
+//!     }
+//! }
+//! assert_eq!(decoder.flush().map(|rest| rest.num_rows()), Some(2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Records in | Use |
+//! |---|---|
+//! | A file or a stream | [`Decoder::read`] |
+//! | Memory | [`Decoder::decode`] |
+//! | An Arrow binary column | [`Decoder::decode_column`] |
+//! | Ones, each with its verdict at once | [`Decoder::push`], which is several times slower |
+//!
+//! [`EncoderBuilder`] goes the other way.
 
 mod decode;
 mod encode;
@@ -21,3 +49,7 @@ pub use {arrow_array, arrow_schema, zeroparser};
 pub mod internal {
     pub use crate::decode::{Packer, data_bytes, longest};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -1,4 +1,31 @@
 //! Single-pass, zero-copy protobuf decoding with a schema known only at run time.
+//!
+//! ```
+//! use zeroparser::{Parser, Schema, Value};
+//!
+//! let source = "syntax = 'proto3'; message Item { string sku = 1; uint32 quantity = 2; }";
+//! let item = Schema::from_sources([("shop.proto", source)])?.message("Item")?;
+//! let sku = item.field("sku")?;
+//!
+//! let mut parser = Parser::new(&item);
+//! let message = parser.parse(b"\x0a\x03tea\x10\x02")?;
+//! assert!(matches!(message.get(&sku), Some(Value::String("tea"))));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Load a schema | [`Schema`] |
+//! | Read a record's fields | [`Parser`] |
+//! | Split a file or a stream into records | [`CaptureOptions`], or [`Splitter`] with no I/O |
+//! | Write records to one | [`CaptureWriter`] |
+//! | Go to and from ProtoJSON | [`JsonPrinter`], [`JsonParser`] |
+//! | Find what is wrong with a record | [`Validator`], [`Inspector`] |
+//!
+//! The crate `zeroparser-arrow` decodes straight into Arrow columns.
+//!
+//! All features are on by default: `proto` compiles `.proto` text, `protoc` runs the user's `protoc`
+//! for editions text, and `gzip`, `zstd`, `snappy` and `mcap` read those formats.
 
 mod error;
 mod framing;
