@@ -5,6 +5,8 @@ use zeroparser::internal::wire;
 use zeroparser::{MessageType, SchemaError};
 
 use super::Decoder;
+use super::cap::{Cap, NewCap};
+use super::target::{PlanTarget, Target};
 use crate::{Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown};
 
 /// Chooses the rows, columns and Arrow types of a [`Decoder`].
@@ -21,9 +23,11 @@ pub struct DecoderBuilder {
     pub(super) meta: Vec<MetaColumn>,
     pub(super) flatten: bool,
     pub(super) mapping: Mapping,
-    pub(super) target_schema: Option<SchemaRef>,
+    /// This and `batch_bytes` come with their code, so that a program that never sets them, such as
+    /// the WebAssembly module, doesn't link Arrow's large `cast`, `concat` and `take` kernels.
+    pub(super) target_schema: Option<(SchemaRef, PlanTarget)>,
     pub(super) batch_rows: Option<usize>,
-    pub(super) batch_bytes: Option<usize>,
+    pub(super) batch_bytes: Option<(usize, NewCap)>,
     pub(super) max_batch_memory: usize,
     pub(super) fast_paths: bool,
 }
@@ -200,7 +204,7 @@ impl DecoderBuilder {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn with_target_schema(mut self, schema: SchemaRef) -> Self {
-        self.target_schema = Some(schema);
+        self.target_schema = Some((schema, Target::plan));
         self
     }
 
@@ -210,7 +214,7 @@ impl DecoderBuilder {
     /// [`with_batch_rows`](Self::with_batch_rows) sets one. A row that is over the cap by itself is
     /// bad. It doesn't apply to [`Decoder::decode_column`].
     pub fn with_batch_bytes(mut self, bytes: usize) -> Self {
-        self.batch_bytes = Some(bytes);
+        self.batch_bytes = Some((bytes, Cap::new));
         self
     }
 

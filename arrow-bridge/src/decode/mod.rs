@@ -58,9 +58,8 @@ impl Decoder {
         let mut path = options.rows.as_ref().map(|path| RowPath::new(root, path, &options.mapping)).transpose()?;
         let (row, depth) = path.as_ref().map_or((root, 0), |path| (&path.row, path.levels.len()));
         let (row, place) = (row.clone(), Place { path: String::new(), depth });
-        let mut batch = if let Some(schema) = &options.target_schema {
-            let (target, table, kept, meta) =
-                Target::plan(schema, options, (&row, &place), path.as_mut(), &mut planner)?;
+        let mut batch = if let Some((schema, plan)) = &options.target_schema {
+            let (target, table, kept, meta) = plan(schema, options, (&row, &place), path.as_mut(), &mut planner)?;
             Batch::new(table, kept, meta, Some(target), options)?
         } else {
             let mut selection = Selection::default();
@@ -73,7 +72,7 @@ impl Decoder {
             let meta = options.meta.iter().map(|&column| Meta::new(column, &planner)).collect();
             Batch::new(table, kept, meta, None, options)?
         };
-        let cap = options.batch_bytes.map(|bytes| Cap::new(bytes, options.batch_rows, &mut batch)).transpose()?;
+        let cap = options.batch_bytes.map(|(bytes, new)| new(bytes, options.batch_rows, &mut batch)).transpose()?;
         let batch_rows = options.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
         Ok(Self { batch, path, found: Found::default(), batch_rows, cap })
     }

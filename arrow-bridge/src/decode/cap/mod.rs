@@ -28,6 +28,9 @@ pub(super) struct Cap {
     has_moved: bool,
 }
 
+/// The type of [`Cap::new`].
+pub(super) type NewCap = fn(usize, Option<usize>, &mut Batch) -> Result<Cap, SchemaError>;
+
 impl Cap {
     /// `batch` is empty.
     pub fn new(bytes: usize, rows: Option<usize>, batch: &mut Batch) -> Result<Self, SchemaError> {

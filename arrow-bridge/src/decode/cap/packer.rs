@@ -24,6 +24,8 @@ pub struct Packer {
     full: VecDeque<RecordBatch>,
     /// The rows of `pieces` and `full`.
     held: usize,
+    /// Always [`join`]. Through a pointer, its kernels are linked only into programs that make a packer.
+    join: fn(Vec<RecordBatch>) -> Option<RecordBatch>,
 }
 
 /// The bytes in the buffers of `rows` of a decoder's batch.
@@ -52,6 +54,7 @@ impl Packer {
             tally: Tally::default(),
             full: VecDeque::new(),
             held: 0,
+            join,
         }
     }
 
@@ -106,13 +109,16 @@ impl Packer {
     }
 
     fn end_batch(&mut self) {
-        let pieces = std::mem::take(&mut self.pieces);
         self.tally = Tally::default();
-        let Some(schema) = pieces.first().map(RecordBatch::schema) else { return };
-        let pieces: Vec<_> = pieces.into_iter().map(trim).collect();
-        let joined = concat_batches(&schema, &pieces).expect("the tally bounds offsets");
-        self.full.push_back(if pieces.len() > 1 { trim(joined) } else { joined });
+        self.full.extend((self.join)(std::mem::take(&mut self.pieces)));
     }
+}
+
+fn join(pieces: Vec<RecordBatch>) -> Option<RecordBatch> {
+    let schema = pieces.first()?.schema();
+    let pieces: Vec<_> = pieces.into_iter().map(trim).collect();
+    let joined = concat_batches(&schema, &pieces).expect("the tally bounds offsets");
+    Some(if pieces.len() > 1 { trim(joined) } else { joined })
 }
 
 /// Drops what views and dictionaries hold for rows outside the batch, which IPC would send along.

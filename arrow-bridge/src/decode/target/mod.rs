@@ -41,6 +41,15 @@ pub(super) struct Target {
     truncated: Arc<AtomicU64>,
 }
 
+/// The type of [`Target::plan`].
+pub(super) type PlanTarget = fn(
+    &SchemaRef,
+    &DecoderBuilder,
+    (&MessageType, &Place),
+    Option<&mut RowPath>,
+    &mut Planner,
+) -> Result<(Target, Table, Vec<Kept>, Vec<Meta>), SchemaError>;
+
 struct Fitter<'a, 'm> {
     planner: &'a mut Planner<'m>,
     skipped_fields: Vec<String>,
