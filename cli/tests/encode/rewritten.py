@@ -54,19 +54,20 @@ def unframed(capture: bytes) -> Iterator[bytes]:
         yield capture[start:at]
 
 
-def samples() -> Iterator[tuple[Path, str, list[bytes]]]:
-    """Each schema with its message's name and some records."""
+def samples() -> Iterator[tuple[Path, str, list[tuple[bytes, bytes]]]]:
+    """Each schema with its message's name, and records with what Google's runtime writes for them."""
     cases = [case for case in json.loads((CORPUS / "edge/cases.json").read_bytes()) if case["valid"]]
     for name in sorted({case["message"] for case in cases}):
         schema = CORPUS / "edge" / f"{name.removeprefix('edge.').lower()}.binpb"
-        yield schema, name, [bytes.fromhex(case["hex"]) for case in cases if case["message"] == name]
+        own = [case for case in cases if case["message"] == name]
+        yield schema, name, [(bytes.fromhex(case["hex"]), bytes.fromhex(case["canonical"])) for case in own]
     for stem, name, lines in CAPTURES:
         schema = CORPUS / "schemas" / f"{stem}.binpb"
         record_type = message_class(schema, name)
         pool = record_type.DESCRIPTOR.file.pool
         texts = (CORPUS / "captures" / lines).read_text(encoding="utf-8").splitlines()
         messages = [json_format.Parse(text, record_type(), descriptor_pool=pool) for text in texts]
-        yield schema, name, [message.SerializeToString() for message in messages]
+        yield schema, name, [(message.SerializeToString(),) * 2 for message in messages]
 
 
 def canonical(record_type: type[Message], record: bytes) -> bytes:
@@ -75,13 +76,14 @@ def canonical(record_type: type[Message], record: bytes) -> bytes:
 
 def main(binary: str, scratch: Path) -> int:
     ours, theirs, failures = scratch / "ours.parquet", scratch / "theirs.parquet", 0
-    for schema, name, records in samples():
+    for schema, name, sample in samples():
+        records, expected = [pair[0] for pair in sample], [pair[1] for pair in sample]
         record_type = message_class(schema, name)
         flags: list[str | Path] = ["-s", schema, "-m", name, "--framing", "u32be"]
         run(binary, "convert", "-", *flags, "--lossless", "-o", ours, given=framed(records))
         for tool, rewrite in REWRITERS.items():
             rewrite(ours, theirs)
-            pairs = zip(records, unframed(run(binary, "encode", theirs, *flags, "-o", "-")), strict=True)
+            pairs = zip(expected, unframed(run(binary, "encode", theirs, *flags, "-o", "-")), strict=True)
             changed = [(a, b) for a, b in pairs if canonical(record_type, a) != canonical(record_type, b)]
             print(f"{name} through {tool}: {len(records) - len(changed)} of {len(records)} records are equal")
             for before, after in changed[:3]:

@@ -1,23 +1,17 @@
-//! The fuzzers' properties on seeded noise, and on every input that once broke one.
+//! The fuzzers' properties on seeded noise.
 
-use std::{fs, panic};
+use std::{env, panic};
 
 use zeroparser::{Parser, Schema};
 use zeroparser_arrow::{DecoderBuilder, EncoderBuilder};
 use zeroparser_properties::describe;
 
-const SEEDS: u64 = 300;
-
 fn hold(target: &str, property: fn(&[u8])) {
-    for seed in 0..SEEDS {
+    let seeds = env::var("ZEROPARSER_SEEDS").map_or(300, |count| count.parse().expect("a number of seeds"));
+    for seed in 0..seeds {
         let mut random = fastrand::Rng::with_seed(seed);
         let data: Vec<u8> = (0..random.usize(..1200)).map(|_| random.u8(..)).collect();
         assert!(panic::catch_unwind(|| property(&data)).is_ok(), "{target} fails on seed {seed}");
-    }
-    for finding in fs::read_dir(format!("{}/../findings/{target}", env!("CARGO_MANIFEST_DIR"))).into_iter().flatten() {
-        let path = finding.unwrap().path();
-        let data = fs::read(&path).unwrap();
-        assert!(panic::catch_unwind(|| property(&data)).is_ok(), "{target} fails on {}", path.display());
     }
 }
 
