@@ -23,6 +23,9 @@ pub(super) fn finish_chunk(
             let mut scan = Scan { routes, lanes, data: block.data, first: chunk.first, block };
             let mut pieces = chunk.pieces;
             for (row, (&span, &cursor)) in (0..=u8::MAX).zip(chunk.cells.iter().zip(cursors)) {
+                if cursor == span as u32 && pieces.is_empty() {
+                    continue;
+                }
                 let mut piece = Span::new(cursor as usize, Span(span).end());
                 loop {
                     if let Err(error) = scan.piece(cpu, row, piece) {
@@ -51,7 +54,9 @@ impl Scan<'_, '_> {
     #[inline(always)]
     fn piece(&mut self, cpu: impl Cpu, row: u8, piece: Span) -> Result<(), Error> {
         let (mut at, end) = (piece.start(), piece.end());
+        let ahead = self.data.as_ptr().wrapping_add(self.block.ahead);
         while at < end {
+            cpu.prefetch(ahead.wrapping_add(at));
             at = match self.common_field(cpu, row, at, end) {
                 Some(after) => after,
                 None => self.any_field(row, at, end)?,
