@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_buffer::Buffer;
 use arrow_schema::{Schema, SchemaRef};
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::{Accelerated, Portable};
+use zeroparser::internal::wire::{Accelerated, Cpu, Portable};
 use zeroparser::{Error, ErrorKind, Frames, SchemaError};
 
 use super::block::{Block, Budget, CHUNK, Chunk, MAX_OFFSET, Notes, Width};
@@ -80,7 +80,8 @@ pub(super) type BadRows = Vec<(usize, Error)>;
 /// How many of `spans` make a block: at least one, and at most `most`.
 pub(super) fn block_len(spans: &[Span], most: usize) -> usize {
     let spans = &spans[..spans.len().min(most).min(CHUNK)];
-    spans.partition_point(|span| span.end() - spans[0].start() <= BLOCK_BYTES).max(1)
+    let fits = |span: &Span| span.end() - spans[0].start() <= BLOCK_BYTES;
+    if spans.last().is_some_and(fits) { spans.len() } else { spans.partition_point(fits).max(1) }
 }
 
 impl Batch {
@@ -220,7 +221,11 @@ impl Batch {
             block.may_sweep = self.may_sweep;
             block.ahead = (rows.spans[count - 1].end() - rows.spans[0].start()).min(BLOCK_BYTES);
             match self.accelerated {
-                Some(cpu) => self.table.append(cpu, chunk, &mut block),
+                Some(cpu) => {
+                    let next_spans = rows.spans.as_ptr_range().end;
+                    (0..count).step_by(8).for_each(|row| cpu.prefetch(next_spans.wrapping_add(row + 7).cast()));
+                    self.table.append(cpu, chunk, &mut block);
+                }
                 None => self.table.append(Portable, chunk, &mut block),
             }
         }
