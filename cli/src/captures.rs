@@ -11,7 +11,7 @@ use zeroparser::{
 
 use crate::advice::Advisor;
 use crate::exit::wrong_call;
-use crate::flags::{CaptureFlags, SchemaFlags};
+use crate::flags::{CaptureFlags, SchemaFlags, sole_message};
 use crate::inputs::Input;
 use crate::report::Report;
 use crate::terminal::counted;
@@ -84,7 +84,7 @@ impl Captures {
     /// The records' type. It is `None` only when there is no schema, and the input holds none.
     pub fn message(&self) -> Result<Option<MessageType>> {
         match (&self.message, &self.schema) {
-            (None, Some(schema)) => Ok(Some(schema.sole_message()?)),
+            (None, Some(schema)) => Ok(Some(sole_message(schema)?)),
             (message, _) => Ok(message.clone()),
         }
     }

@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use arrow_schema::ArrowError;
 use parquet::errors::ParquetError;
-use zeroparser::SchemaError;
+use zeroparser::{ErrorKind, SchemaError};
 
 use crate::{report, terminal};
 
@@ -41,7 +41,10 @@ pub fn explain(error: &anyhow::Error) -> ExitCode {
     }
     let causes: Vec<_> = error.chain().filter(|cause| !only_wraps(*cause)).map(ToString::to_string).collect();
     terminal::say(&format!("error: {}", causes.join(": ")));
-    let is_wrong_call = error.chain().any(|cause| cause.is::<WrongCall>() || cause.is::<SchemaError>());
+    let is_wrong_topic = |error: &zeroparser::Error| error.kind() == ErrorKind::Topic;
+    let is_wrong_call = error.chain().any(|cause| {
+        cause.is::<WrongCall>() || cause.is::<SchemaError>() || cause.downcast_ref().is_some_and(is_wrong_topic)
+    });
     ExitCode::from(if is_wrong_call { WRONG_CALL } else { FAILED })
 }
 

@@ -21,7 +21,7 @@ use crate::threads;
 const LEAST_JOB_BYTES: usize = 512 << 10;
 
 /// A job ends here even if its batch has room, so that large records don't make huge batches.
-const MOST_JOB_BYTES: usize = 3 << 20;
+const MOST_JOB_BYTES: usize = 3 << 19;
 
 /// The same when the size of a batch was asked for.
 const MOST_JOB_BYTES_FOR_ASKED_ROWS: usize = 64 << 20;
@@ -111,7 +111,7 @@ impl Pipeline {
         decoder: Decoder,
         consume: &mut impl FnMut(Decoded) -> Result<()>,
     ) -> Result<Finished> {
-        let (places, in_order) = bounded(2 * self.threads);
+        let (places, in_order) = bounded(self.threads);
         let (jobs, waiting) = unbounded();
         let dealer = Dealer {
             cutter: self.cutter(),

@@ -32,6 +32,8 @@ pub enum ErrorKind {
     UnknownField,
     /// The input can't be split into records.
     Framing,
+    /// The options choose no topic of a MCAP file, or more than one.
+    Topic,
     /// The input doesn't decompress.
     Compression,
     /// The text is not ProtoJSON for the message.

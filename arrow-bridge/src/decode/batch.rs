@@ -136,6 +136,13 @@ impl Batch {
         })
     }
 
+    /// The part of `spent` that untouched columns never take. A very wide table is allowed this much
+    /// more before its batch ends, since every batch costs an array for each column.
+    pub fn unsure_bytes(&self) -> usize {
+        const MOST: usize = 448 << 20;
+        self.width.sum.saturating_mul(self.rows).min(self.spent).min(MOST)
+    }
+
     pub fn tells_origin(&self) -> bool {
         !self.meta.is_empty()
     }

@@ -92,7 +92,7 @@ impl Run {
                 return Some(Event::Rejected(reject));
             }
             if decoder.batch.rows >= rows
-                || decoder.batch.spent >= bytes
+                || decoder.batch.spent - decoder.batch.unsure_bytes() >= bytes
                 || decoder.cap.as_ref().is_some_and(Cap::has_news)
             {
                 return Some(Event::Full);

@@ -30,7 +30,7 @@ use crate::threads;
   zeroparser convert orders.pb -s shop.proto -m Order -o orders.parquet
   zeroparser convert orders.pb -s shop.proto -m Order --rows items --keep id --select sku,quantity
   zeroparser convert robot.mcap --topic /imu --meta -o imu.arrow
-  kcat -C -e -t orders -f '%R%s' | zeroparser convert - -s shop.proto --rejects bad.jsonl -o orders.parquet")]
+  kcat -C -e -t orders -f '%R%s' | zeroparser convert - -s shop.proto -o orders.parquet")]
 pub struct Convert {
     #[command(flatten)]
     schema: SchemaFlags,
@@ -59,7 +59,7 @@ struct OutputFlags {
     #[arg(short, long, value_name = "OUTPUT")]
     output: Option<PathBuf>,
 
-    /// The format [default: from the output's extension]
+    /// The format; arrow is the IPC file and arrows the IPC stream [default: from the output's extension]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     to: Option<Format>,
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use zeroparser::{MessageType, Schema, SchemaError};
+use zeroparser::{MessageType, Schema, SchemaErrorKind};
 
 use crate::exit::wrong_call;
 
@@ -54,10 +54,18 @@ impl SchemaFlags {
     }
 
     /// The message that `-m` names, or else the only one that can be meant.
-    pub fn message_in(&self, schema: &Schema) -> Result<MessageType, SchemaError> {
+    pub fn message_in(&self, schema: &Schema) -> Result<MessageType> {
         match &self.message {
-            Some(name) => schema.message(name),
-            None => schema.sole_message(),
+            Some(name) => Ok(schema.message(name)?),
+            None => sole_message(schema),
         }
     }
+}
+
+/// The only message of `schema` that can be meant.
+pub fn sole_message(schema: &Schema) -> Result<MessageType> {
+    schema.sole_message().map_err(|error| match error.kind() {
+        SchemaErrorKind::Ambiguous => wrong_call(format!("{error}; choose one with -m")),
+        _ => error.into(),
+    })
 }

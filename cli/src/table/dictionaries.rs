@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, StructArray, UInt64Array, make_array};
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, UInt64Array};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use arrow_select::take::take;
+
+use super::nested;
 
 /// The values of every dictionary column, in the order that a walk of the schema meets them.
 #[derive(Default)]
@@ -34,37 +36,23 @@ impl Dictionaries {
 
     /// The same rows, as keys into the whole table's dictionaries.
     pub fn unify(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let columns = self.rewrite(batch, Union::rekey)?.into_parts().1;
-        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+        self.rewrite(batch, Union::rekey)
     }
 
     fn rewrite(
         &mut self,
         batch: &RecordBatch,
         change: impl Fn(&mut Union, &dyn Array) -> Result<ArrayData>,
-    ) -> Result<StructArray> {
+    ) -> Result<RecordBatch> {
         let mut met = 0;
-        let data = replace_dictionaries(StructArray::from(batch.clone()).into_data(), &mut |array| {
+        nested::replace(batch.clone(), |data_type| matches!(data_type, DataType::Dictionary(..)), &mut |array| {
             met += 1;
             if self.0.len() < met {
                 self.0.push(Union::default());
             }
             change(&mut self.0[met - 1], array)
-        })?;
-        Ok(data.into())
+        })
     }
-}
-
-fn replace_dictionaries(data: ArrayData, change: &mut dyn FnMut(&dyn Array) -> Result<ArrayData>) -> Result<ArrayData> {
-    if matches!(data.data_type(), DataType::Dictionary(..)) {
-        return change(&make_array(data));
-    }
-    if data.child_data().is_empty() {
-        return Ok(data);
-    }
-    let children = data.child_data().iter().map(|child| replace_dictionaries(child.clone(), change));
-    let children = children.collect::<Result<_>>()?;
-    Ok(data.into_builder().child_data(children).build()?)
 }
 
 impl Union {

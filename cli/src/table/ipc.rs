@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{BufWriter, Seek};
 
 use anyhow::{Context, Result};
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, RecordBatch};
 use arrow_ipc::CompressionType;
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
@@ -42,7 +43,7 @@ impl super::FileWriter for StreamWriter<Output> {
 
 impl TableWriter for StreamWriter<Output> {
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        Ok(StreamWriter::write(self, &batch)?)
+        Ok(StreamWriter::write(self, &with_own_strings(batch)?)?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
@@ -58,12 +59,22 @@ impl super::FileWriter for FileWriter<Output> {
 
 impl TableWriter for FileWriter<Output> {
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
-        Ok(FileWriter::write(self, &batch)?)
+        Ok(FileWriter::write(self, &with_own_strings(batch)?)?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
         self.into_inner()?.commit()
     }
+}
+
+/// View columns point into the input, and IPC would send all of that along with each of them.
+fn with_own_strings(batch: RecordBatch) -> Result<RecordBatch> {
+    nested::replace(batch, |data_type| matches!(data_type, DataType::Utf8View | DataType::BinaryView), &mut |array| {
+        Ok(match array.as_string_view_opt() {
+            Some(strings) => strings.gc().into_data(),
+            None => array.as_binary_view().gc().into_data(),
+        })
+    })
 }
 
 /// An IPC file can't replace a dictionary, and Polars can't read one that is extended. The last
@@ -83,7 +94,7 @@ impl super::FileWriter for FileWithDictionaries {
 impl TableWriter for FileWithDictionaries {
     fn write(&mut self, batch: RecordBatch) -> Result<()> {
         self.dictionaries.learn(&batch)?;
-        self.waiting.write(&batch).context(SCRATCH_FAILED)
+        self.waiting.write(&with_own_strings(batch)?).context(SCRATCH_FAILED)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

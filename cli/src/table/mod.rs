@@ -45,13 +45,9 @@ pub trait FileWriter: TableWriter {
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Format {
     Parquet,
-    /// The Arrow IPC file
     Arrow,
-    /// The Arrow IPC stream
     Arrows,
-    /// Flattened, with lists and maps as JSON
     Csv,
-    /// A JSON object for each row
     Jsonl,
 }
 

@@ -2,8 +2,11 @@
 
 use std::slice;
 
+use anyhow::Result;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{Array, ArrayRef, RecordBatch, downcast_primitive_array, make_array};
+use arrow_buffer::Buffer;
+use arrow_data::ArrayData;
 use arrow_schema::{DataType, FieldRef};
 
 /// About what an array takes beside its buffers.
@@ -23,6 +26,39 @@ pub fn holds(data_type: &DataType, test: fn(&DataType) -> bool) -> bool {
     test(data_type) || child_fields(data_type).iter().any(|child| holds(child.data_type(), test))
 }
 
+/// The values of an array of numbers or times, found without the allocations of `to_data`.
+pub fn primitive_buffer(array: &dyn Array) -> Option<&Buffer> {
+    downcast_primitive_array!(array => Some(array.values().inner()), _ => None)
+}
+
+/// `batch` with each array whose type passes `test`, however deep, replaced by what `change` makes of it.
+pub fn replace(
+    batch: RecordBatch,
+    test: fn(&DataType) -> bool,
+    change: &mut dyn FnMut(&dyn Array) -> Result<ArrayData>,
+) -> Result<RecordBatch> {
+    fn within(
+        data: ArrayData,
+        test: fn(&DataType) -> bool,
+        change: &mut dyn FnMut(&dyn Array) -> Result<ArrayData>,
+    ) -> Result<ArrayData> {
+        if test(data.data_type()) {
+            return change(&make_array(data));
+        }
+        if !holds(data.data_type(), test) {
+            return Ok(data);
+        }
+        let children = data.child_data().iter().map(|child| within(child.clone(), test, change));
+        let children = children.collect::<Result<_>>()?;
+        Ok(data.into_builder().child_data(children).build()?)
+    }
+    if !batch.columns().iter().any(|column| holds(column.data_type(), test)) {
+        return Ok(batch);
+    }
+    let columns = batch.columns().iter().map(|column| Ok(make_array(within(column.to_data(), test, change)?)));
+    Ok(RecordBatch::try_new(batch.schema(), columns.collect::<Result<_>>()?)?)
+}
+
 /// About how much memory `batch` keeps alive.
 ///
 /// Arrow's own figure counts a buffer once for each column that shares it, as all the untouched
@@ -37,7 +73,12 @@ pub fn footprint(batch: &RecordBatch) -> usize {
 
 /// Adds the address and length of each buffer, and gives the number of arrays.
 fn gather_buffers(array: &dyn Array, buffers: &mut Vec<(usize, usize)>) -> usize {
-    let mut add = |bytes: &[u8]| buffers.push((bytes.as_ptr().addr(), bytes.len()));
+    let mut add = |bytes: &[u8]| {
+        let buffer = (bytes.as_ptr().addr(), bytes.len());
+        if !bytes.is_empty() && !buffers[buffers.len().saturating_sub(4)..].contains(&buffer) {
+            buffers.push(buffer);
+        }
+    };
     if let Some(nulls) = array.nulls() {
         add(nulls.validity());
     }
@@ -55,8 +96,16 @@ fn gather_buffers(array: &dyn Array, buffers: &mut Vec<(usize, usize)>) -> usize
             add(array.as_map().offsets().inner().inner());
             array.as_map().entries().columns()
         }
+        DataType::Utf8 => {
+            add(array.as_string::<i32>().offsets().inner().inner());
+            add(array.as_string::<i32>().value_data());
+            &[]
+        }
         _ => {
-            array.to_data().buffers().iter().for_each(|buffer| add(buffer));
+            match primitive_buffer(array) {
+                Some(buffer) => add(buffer),
+                None => array.to_data().buffers().iter().for_each(|buffer| add(buffer)),
+            }
             &[]
         }
     };

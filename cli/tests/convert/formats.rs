@@ -50,6 +50,18 @@ fn a_late_unlisted_enum_value_joins_the_dictionary() {
 }
 
 #[test]
+fn view_columns_leave_the_rest_of_the_input_behind() {
+    let folder = Folder::new();
+    let item = bytes_field(5, bytes_field(1, "too long to lie in its view"));
+    folder.write("in.pb", delimited([[item, bytes_field(99, "left behind")].concat()]));
+    for flags in ["--to arrows", "--to arrow", "--to arrow --enums dictionary"] {
+        let written = folder.run(&format!("convert in.pb {ORDER} --strings view {flags}")).exits(0).stdout;
+        let text = String::from_utf8_lossy(&written);
+        assert!(text.contains("too long to lie in its view") && !text.contains("left behind"), "{flags}");
+    }
+}
+
+#[test]
 fn parquet_holds_seconds_as_milliseconds() {
     let folder = Folder::new();
     folder.write("in.pb", delimited([bytes_field(2, number_field(1, 90))]));

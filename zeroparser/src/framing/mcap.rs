@@ -13,7 +13,7 @@ use super::frames::{Labels, Place, Places, Run};
 use super::source::{End, Source};
 use super::{CaptureError, CaptureOptions, CaptureSummary, Frames, Reject, framing_error, too_large};
 use crate::wire::Span;
-use crate::{Error, MessageType, Schema};
+use crate::{Error, ErrorKind, MessageType, Schema};
 
 /// Channel id, sequence number, log time and publish time.
 const MESSAGE_HEADER_BYTES: usize = 22;
@@ -183,7 +183,7 @@ impl Topic {
         let topics: BTreeSet<String> = self.channels.values().map(describe).collect();
         let topics = if topics.is_empty() { "none".to_owned() } else { Vec::from_iter(topics).join(", ") };
         let extent = if mem::replace(&mut self.is_done, true) { "Its topics" } else { "Its first topics" };
-        framing_error(format!("{problem}. {extent}: {topics}"))
+        Error::new(ErrorKind::Topic, format!("{problem}. {extent}: {topics}"))
     }
 
     /// Handles one event. Returns the channel of a message that was added to the run.

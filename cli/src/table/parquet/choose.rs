@@ -12,7 +12,7 @@ use super::bits::width_of;
 use super::dictionary;
 use super::encodings::{MINIBLOCK, differences};
 use super::shred::Piece;
-use super::values::{Values, Word, is_constant, joined};
+use super::values::{Values, Word, condensed, joined};
 
 const SAMPLED_VALUES: usize = 1024;
 const SAMPLED_MINIBLOCKS: usize = 16;
@@ -40,7 +40,7 @@ pub fn choose(pieces: &[Piece], physical: Type) -> Choice {
 
 fn for_words<W: Word + Hash>(pieces: &[Piece], count: usize, is_integer: bool) -> Choice {
     let size = size_of::<W>() as f64;
-    if pieces.iter().all(|piece| is_constant(W::of(&piece.values))) {
+    if condensed::<W>(pieces.iter().map(|piece| &piece.values)).all(|words| words.len() <= 1) {
         return Choice { tries_dictionary: true, otherwise: Encoding::PLAIN };
     }
     let delta_size = is_integer.then(|| delta_size::<W>(pieces, count)).filter(|delta_size| *delta_size < 0.9 * size);

@@ -8,7 +8,7 @@ use arrow_array::{Array, BinaryArray};
 
 use super::bits::Sequence;
 use super::shred::Piece;
-use super::values::{HEAD_BYTES, Values, Word, each_with_head, is_constant, joined};
+use super::values::{HEAD_BYTES, Values, Word, condensed, each_with_head, joined};
 
 /// A reader decodes the whole dictionary to read any row, so it is no larger than a page.
 pub const MOST_BYTES: usize = 1 << 20;
@@ -35,10 +35,7 @@ impl Dictionary {
     }
 
     fn of_words<W: Word + Hash>(pieces: &[Piece]) -> Option<Self> {
-        // A constant piece is represented by its first word.
-        let runs = pieces.iter().map(|piece| W::of(&piece.values));
-        let runs: Vec<_> =
-            runs.map(|words| if is_constant(words) { &words[..words.len().min(1)] } else { words }).collect();
+        let runs: Vec<&[W]> = condensed(pieces.iter().map(|piece| &piece.values)).collect();
         let first = *runs.iter().find_map(|words| words.first())?;
         let widen = |range: (W, W), &word: &W| (range.0.min(word), range.1.max(word));
         let (least, most) = runs.iter().fold((first, first), |range, words| words.iter().fold(range, widen));

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, OffsetSizeTrait, RecordBatch, UInt64Array};
+use arrow_array::{Array, BooleanArray, OffsetSizeTrait, RecordBatch, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{DataType, Field, Schema};
 use arrow_select::filter::filter;
@@ -131,11 +131,13 @@ impl Walk {
                 self.descend_list(array.as_map().value_offsets(), array.as_map().entries(), inner, column)
             }
             _ => {
-                let mut array: ArrayRef = array.slice(self.slots.start, self.slots.len());
-                if let Some(present) = self.present.take() {
-                    array = filter(&array, &BooleanArray::new(present, None))?;
-                }
-                Ok(self.end(Values::new(&array, column)?))
+                let part = (self.slots.len() < array.len()).then(|| array.slice(self.slots.start, self.slots.len()));
+                let array = part.as_deref().unwrap_or(array);
+                let values = match self.present.take() {
+                    Some(present) => Values::new(&filter(array, &BooleanArray::new(present, None))?, column)?,
+                    None => Values::new(array, column)?,
+                };
+                Ok(self.end(values))
             }
         }
     }

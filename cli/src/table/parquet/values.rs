@@ -1,14 +1,18 @@
 //! The values of a column that are not null, in Parquet's physical types.
 
+use std::ptr;
+
 use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Decimal128Type;
 use arrow_array::{Array, BinaryArray};
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, ScalarBuffer};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, ScalarBuffer, ToByteSlice};
 use arrow_cast::cast;
 use arrow_schema::DataType;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
+
+use crate::table::nested::primitive_buffer;
 
 /// How much of a string [`each_with_head`] holds in a number.
 pub const HEAD_BYTES: usize = 15;
@@ -90,8 +94,7 @@ impl Values {
             });
         }
         fn words<W: Word>(array: &dyn Array) -> ScalarBuffer<W> {
-            let data = array.to_data();
-            ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+            primitive_buffer(array).expect("a type with a width is primitive").clone().into()
         }
         Ok(match (array.data_type(), array.data_type().primitive_width()) {
             (DataType::Boolean, _) => Self::Bools(array.as_boolean().values().clone()),
@@ -145,6 +148,7 @@ pub fn each(strings: &BinaryArray) -> impl Iterator<Item = &[u8]> {
 ///
 /// Strings of up to [`HEAD_BYTES`] sort as these numbers do, and are equal if they are, so most
 /// comparisons need no call to `memcmp`.
+#[inline]
 pub fn each_with_head(strings: &BinaryArray) -> impl Iterator<Item = (&[u8], u128)> {
     const KEPT_BITS: [u128; HEAD_BYTES + 2] = {
         let (mut masks, mut length) = ([!0xff; HEAD_BYTES + 2], 0);
@@ -157,14 +161,27 @@ pub fn each_with_head(strings: &BinaryArray) -> impl Iterator<Item = (&[u8], u12
     let bytes = strings.value_data();
     strings.value_offsets().array_windows().map(move |&[start, end]| {
         let (rest, length) = (&bytes[start as usize..], (end - start) as usize);
-        let padded = || std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0));
-        let (window, counted) = (rest.first_chunk().copied().unwrap_or_else(padded), length.min(HEAD_BYTES + 1));
+
+        let (window, counted) =
+            (rest.first_chunk().copied().unwrap_or_else(|| padded(rest)), length.min(HEAD_BYTES + 1));
         (&rest[..length], u128::from_be_bytes(window) & KEPT_BITS[counted] | counted as u128)
     })
 }
 
-/// Whether all the words are the same. It gives up at the first that isn't.
-pub fn is_constant<W: Word>(words: &[W]) -> bool {
-    use arrow_buffer::ToByteSlice;
-    words.len() < 2 || words[1..].to_byte_slice() == words[..words.len() - 1].to_byte_slice()
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; 16] {
+    std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
+}
+
+/// The words of each of `values`, cut to the first where they are all the same.
+pub fn condensed<'a, W: Word>(values: impl Iterator<Item = &'a Values>) -> impl Iterator<Item = &'a [W]> {
+    // The untouched columns of consecutive batches share one buffer of zeros.
+    let mut last_constant: &[W] = &[];
+    values.map(W::of).map(move |words| match words {
+        [_, rest @ ..] if ptr::eq(words, last_constant) || words.to_byte_slice().starts_with(rest.to_byte_slice()) => {
+            last_constant = words;
+            &words[..1]
+        }
+        _ => words,
+    })
 }
