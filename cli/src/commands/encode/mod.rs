@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType, Schema};
 use zeroparser_arrow::{EncoderBuilder, MatchBy, TimeUnit};
 
-use self::tables::{Container, Tables};
+use self::tables::Tables;
 use crate::exit::wrong_call;
 use crate::flags::values::{depth, size, word};
 use crate::flags::{SchemaFlags, given};
@@ -19,6 +19,7 @@ use crate::inputs;
 use crate::output::Output;
 use crate::rejects::{RejectFlags, Rejects};
 use crate::report::Report;
+use crate::table::Container;
 use crate::terminal::counted;
 
 const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrecord", "hex", "base64"];

@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
@@ -15,26 +14,11 @@ use zeroparser_arrow::{Encoder, EncoderBuilder};
 
 use super::Sink;
 use crate::inputs::Input;
+use crate::table::{Container, guarded};
 
 /// Parquet is read this many rows at a time, or as many as hold about [`BATCH_BYTES`].
 const BATCH_ROWS: i64 = 8192;
 const BATCH_BYTES: i64 = 32 << 20;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Container {
-    Parquet,
-    ArrowFile,
-    ArrowStream,
-}
-
-impl Container {
-    /// What an input that begins with `head` is, unless it is text.
-    pub fn of(head: &[u8]) -> Option<Self> {
-        [(&b"PAR1"[..], Self::Parquet), (b"ARROW1", Self::ArrowFile), (b"\xff\xff\xff\xff", Self::ArrowStream)]
-            .into_iter()
-            .find_map(|(magic, container)| head.starts_with(magic).then_some(container))
-    }
-}
 
 /// Encodes the tables of one run. Each may have its own columns.
 pub(super) struct Tables {
@@ -103,15 +87,6 @@ fn open(input: &Input, container: Container, mut bytes: impl Read + 'static) -> 
     let groups = builder.metadata().row_groups().iter();
     let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).fold(1, i64::max);
     Ok(Box::new(builder.with_batch_size((BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize).build()?))
-}
-
-/// Arrow's readers panic on some damaged files, where they should fail.
-fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| {}));
-    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
-    panic::set_hook(hook);
-    outcome.unwrap_or_else(|_| Err(anyhow!("the file is damaged")))
 }
 
 fn write(encoder: &mut Encoder, batch: &RecordBatch, file: &str, first_row: usize, sink: &mut Sink) -> Result<()> {
