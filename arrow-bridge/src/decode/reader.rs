@@ -4,7 +4,7 @@ use std::io::Read;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
-use zeroparser::{CaptureError, CaptureReader, Frames, Reject};
+use zeroparser::{CaptureError, CaptureReader, CaptureSummary, Frames, Reject};
 
 use super::run::Run;
 use super::{Counts, Decoder};
@@ -40,6 +40,11 @@ impl<R: Read> Reader<R> {
     /// What the rows so far have left out.
     pub fn counts(&self) -> Counts {
         self.decoder.counts()
+    }
+
+    /// What the capture has held so far besides its records.
+    pub fn summary(&self) -> CaptureSummary {
+        self.capture.summary()
     }
 
     /// `None` once the capture has ended or failed.

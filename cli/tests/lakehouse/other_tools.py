@@ -3,8 +3,8 @@
 import datetime
 import decimal
 import os
-import subprocess
 import random
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path

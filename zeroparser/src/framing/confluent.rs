@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use super::cut::{Varint, varint};
 use super::{framing_error, lines};
-use crate::Error;
 use crate::wire::write_varint;
+use crate::{Error, MessageType, SchemaError, SchemaErrorKind};
 
 /// The most message indexes in a header, one per level of nested definitions.
 const MAX_INDEXES: u64 = 100;
@@ -51,6 +51,32 @@ impl FromStr for SchemaId {
         }
         let number = text.parse().map_err(|_| framing_error(format!("{text:?} is not a schema id or a GUID")))?;
         Ok(Self::Number(number))
+    }
+}
+
+/// The length of the header that `payload` starts with.
+pub fn confluent_header_len(payload: &[u8]) -> Result<usize, Error> {
+    Header::read(payload).map(|header| header.len)
+}
+
+/// The header for the message at `indexes` of the schema `id`.
+pub fn confluent_header(id: SchemaId, indexes: &[u32]) -> Vec<u8> {
+    Header::encode(id, indexes)
+}
+
+/// The position of `message` in its schema's file, and then in each message that encloses it.
+pub fn message_indexes(message: &MessageType) -> Result<Vec<u32>, SchemaError> {
+    let (schema, name, mut indexes) = (message.schema(), message.full_name(), vec![0]);
+    loop {
+        let found = schema.message_at(&indexes).map_err(|_| {
+            let cause = format!("--confluent-id needs the file that declares {name} as the whole schema");
+            SchemaError::new(SchemaErrorKind::Mismatch, cause)
+        })?;
+        match indexes.last_mut() {
+            _ if found == *message => return Ok(indexes),
+            Some(last) if !name.starts_with(&format!("{}.", found.full_name())) => *last += 1,
+            _ => indexes.push(0),
+        }
     }
 }
 

@@ -22,7 +22,7 @@ mod splitter;
 mod summary;
 mod writer;
 
-pub use confluent::SchemaId;
+pub use confluent::{SchemaId, confluent_header, confluent_header_len, message_indexes};
 pub use format::{Compression, Framing};
 pub use frames::{Frame, Frames};
 pub use options::CaptureOptions;

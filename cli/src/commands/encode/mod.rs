@@ -8,11 +8,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType, Schema};
+use zeroparser::internal::message_indexes;
+use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType};
 use zeroparser_arrow::{EncoderBuilder, MatchBy, TimeUnit};
 
 use self::tables::Tables;
-use crate::exit::wrong_call;
 use crate::flags::values::{depth, size, word};
 use crate::flags::{SchemaFlags, given};
 use crate::inputs;
@@ -112,7 +112,7 @@ impl Encode {
         inputs::refuse_overlap(inputs.iter().map(inputs::Input::path).chain(self.schema.paths()), &written)?;
 
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
-        let (writer, rejects) = (self.writer(&schema, &message, &report)?, self.rejects.open(None, &report)?);
+        let (writer, rejects) = (self.writer(&message, &report)?, self.rejects.open(None, &report)?);
         let mut sink = Sink { writer, records: 0, rejects, report };
         let mut tables = Tables::new(self.encoder(&message));
         let json = JsonParser::new(&message).with_ignore_unknown(self.ignore_extra_columns);
@@ -149,7 +149,7 @@ impl Encode {
         given(builder, self.max_batch_memory, EncoderBuilder::with_max_batch_memory)
     }
 
-    fn writer(&self, schema: &Schema, message: &MessageType, report: &Report) -> Result<CaptureWriter<Output>> {
+    fn writer(&self, message: &MessageType, report: &Report) -> Result<CaptureWriter<Output>> {
         let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let compression = match (self.compression, extension.as_str()) {
             (Compression::Auto, "gz") => Compression::Gzip,
@@ -158,7 +158,7 @@ impl Encode {
             (Compression::Auto, _) => Compression::None,
             (named, _) => named,
         };
-        let header = self.confluent_id.map(|id| message_indexes(schema, message).map(|indexes| (id, indexes)));
+        let header = self.confluent_id.map(|id| message_indexes(message).map(|indexes| (id, indexes)));
         let output = Output::create(&self.output)?;
         if compression != Compression::None || !matches!(self.framing, Framing::Hex | Framing::Base64) {
             output.refuse_terminal("a binary capture")?;
@@ -168,19 +168,4 @@ impl Encode {
         let writer = CaptureWriter::new(output, self.framing, compression)?;
         Ok(given(writer, header.transpose()?, |writer, (id, indexes)| writer.with_confluent_header(id, &indexes)))
     }
-}
-
-/// The position of `message` in the schema's file, and then in each message that encloses it.
-fn message_indexes(schema: &Schema, message: &MessageType) -> Result<Vec<u32>> {
-    let (name, mut indexes) = (message.full_name(), vec![0]);
-    let mut found = schema.message_at(&indexes).context("--confluent-id can't place the message")?;
-    while found != *message {
-        match indexes.last_mut() {
-            Some(last) if !name.starts_with(&format!("{}.", found.full_name())) => *last += 1,
-            _ => indexes.push(0),
-        }
-        let imported = |_| wrong_call(format!("--confluent-id needs the file that declares {name} as the schema"));
-        found = schema.message_at(&indexes).map_err(imported)?;
-    }
-    Ok(indexes)
 }

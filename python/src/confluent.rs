@@ -1,0 +1,50 @@
+//! Schema Registry headers on the payloads of a column.
+
+use arrow_array::builder::LargeBinaryBuilder;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, BinaryArray, LargeBinaryArray};
+use arrow_schema::{ArrowError, DataType};
+use zeroparser::Reject;
+use zeroparser::internal::confluent_header_len;
+
+use crate::errors::Fault;
+
+/// Payloads with headers, and the messages inside them.
+pub(crate) struct Stripped {
+    payloads: LargeBinaryArray,
+    /// Null where the header is bad.
+    pub(crate) messages: LargeBinaryArray,
+}
+
+impl Stripped {
+    /// Adds the payloads with a bad header to `faults`, numbered from `first`.
+    pub(crate) fn new(payloads: &dyn Array, first: u64, faults: &mut Vec<Fault>) -> Result<Self, ArrowError> {
+        let payloads = arrow_cast::cast(payloads, &DataType::LargeBinary)?.as_binary::<i64>().clone();
+        let mut messages = LargeBinaryBuilder::new();
+        for (record, payload) in (first..).zip(&payloads) {
+            messages.append_option(payload.and_then(|payload| match confluent_header_len(payload) {
+                Ok(length) => Some(&payload[length..]),
+                Err(error) => {
+                    faults.push(Fault::Payload { record, payload: payload.to_vec(), error });
+                    None
+                }
+            }));
+        }
+        Ok(Self { payloads, messages: messages.finish() })
+    }
+
+    /// The payload whose message was rejected.
+    pub(crate) fn payload(&self, reject: &Reject) -> &[u8] {
+        self.payloads.value(reject.record() as usize)
+    }
+}
+
+/// Each message with `header` before it.
+pub(crate) fn with_header(header: &[u8], messages: &BinaryArray) -> Result<BinaryArray, ArrowError> {
+    let mut payloads = LargeBinaryBuilder::new();
+    for message in messages {
+        payloads.append_option(message.map(|message| [header, message].concat()));
+    }
+    // The cast reports offsets past 2 GiB, where a narrow builder would panic.
+    Ok(arrow_cast::cast(&payloads.finish(), &DataType::Binary)?.as_binary().clone())
+}

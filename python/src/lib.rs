@@ -1,0 +1,33 @@
+//! The native half of the Python package. `zeroparser/_codec.py` is its typed, picklable front.
+
+mod capsules;
+mod confluent;
+mod decoder;
+mod encoder;
+mod errors;
+mod message_type;
+mod options;
+mod reader;
+mod results;
+
+// The system's allocator hands each large column back to the kernel, and faults it in again for the next.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::decoder::Decoder;
+    #[pymodule_export]
+    use crate::encoder::Encoder;
+    #[pymodule_export]
+    use crate::message_type::MessageType;
+    #[pymodule_export]
+    use crate::reader::Reader;
+    #[pymodule_export]
+    use crate::results::{Decoded, Encoded};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals, reason = "Python's name")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

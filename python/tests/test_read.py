@@ -1,0 +1,94 @@
+"""Captures as streams of record batches."""
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pytest
+from conftest import CAPTURES, SCHEMAS, SHOP, convert
+from mcap.writer import Writer
+
+from zeroparser import DecodeError, Decoder
+
+DAMAGED = CAPTURES / "orders-damaged.pb"
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    return Decoder(SHOP, "Order", batch_rows=64)
+
+
+def test_pyarrow_polars_and_duckdb_take_one_reader_in_turn(decoder, orders):
+    reader, expected = decoder.read(CAPTURES / "orders.pb"), [order.id for order in orders]
+    assert pa.table(reader)["id"].to_pylist() == expected
+    assert pl.DataFrame(reader)["id"].to_list() == expected
+    assert [row[0] for row in duckdb.sql("select id from reader").fetchall()] == expected
+    assert pa.table(reader.read_all())["id"].to_pylist() == expected
+    assert [len(pa.record_batch(batch)) for batch in reader] == [64, 64, 64, 8]
+
+
+def test_compressed_bytes_with_nested_rows():
+    capture, schema = CAPTURES / "traces.pb.gz", SCHEMAS / "trace.proto"
+    table = pa.table(Decoder(schema, "Batch").read(capture.read_bytes()))
+    assert len(table) == 12
+    assert table.equals(convert(capture, "-s", schema, "-m", "Batch"))
+
+
+def test_tombstones_and_other_schema_ids_are_counted(decoder):
+    reader = decoder.read(CAPTURES / "orders.kafka")
+    assert (len(pa.table(reader)), reader.counts["tombstones"], reader.warnings) == (20, 1, [])
+    none = decoder.read(CAPTURES / "orders.kafka", framing="u32be", schema_id=999_999).read_all()
+    assert (len(none), none.counts["filtered"]) == (0, 20)
+
+
+def test_mcap_needs_no_schema(tmp_path, orders, payloads):
+    with open(tmp_path / "shop.mcap", "wb") as file:
+        writer = Writer(file)
+        writer.start()
+        schema = writer.register_schema("shop.Order", "protobuf", (SCHEMAS / "shop.binpb").read_bytes())
+        channels = [writer.register_channel(topic, "protobuf", schema) for topic in ("/even", "/odd")]
+        for index, payload in enumerate(payloads):
+            writer.add_message(channels[index % 2], index, payload, index)
+        writer.finish()
+    table = pa.table(Decoder.from_mcap(file.name, "/odd").read(file.name, topic="/odd"))
+    assert table["id"].to_pylist() == [order.id for order in orders[1::2]]
+
+
+def test_a_bad_record_raises_with_its_place(decoder):
+    with pytest.raises(DecodeError, match=r"orders-damaged\.pb: record 3 at offset") as caught:
+        decoder.read(DAMAGED).read_all()
+    error = caught.value
+    assert (error.file, error.record) == (str(DAMAGED), 3)
+    assert DAMAGED.read_bytes().index(error.payload) - error.offset in (1, 2)
+    assert error.field
+    with pytest.raises(DecodeError):
+        list(decoder.read(DAMAGED))
+    with pytest.raises(pa.ArrowInvalid, match="record 3 at offset"):
+        pa.table(decoder.read(DAMAGED))
+
+
+def test_skipped_records_are_listed_once_however_often_it_is_read(decoder):
+    reader = decoder.replace(batch_rows=4).read(DAMAGED, on_error="skip")
+    assert duckdb.sql("select count(id) from reader").fetchall() == [(18,)]
+    assert [reject.record for reject in reader.rejects] == [3, 7]
+    batches = list(reader)
+    assert [reject.record for reject in reader.rejects] == [3, 7]
+    assert [reject.record for batch in batches for reject in batch.rejects] == [3, 7]
+    assert sum(batch.counts["unknown_fields"] for batch in batches) == reader.counts["unknown_fields"] == 1
+
+
+def test_an_empty_capture_has_the_columns(decoder):
+    for table in pa.table(decoder.read(b"")), pa.table(decoder.read(b"").read_all()):
+        assert (len(table), table.schema) == (0, pa.schema(decoder))
+
+
+def test_what_cannot_be_opened_fails_at_once(decoder, tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent\.pb"):
+        decoder.read(tmp_path / "absent.pb")
+    with pytest.raises(DecodeError, match=r"^noise: ") as caught:
+        decoder.read(b"\xf7" * 99, name="noise")
+    assert (caught.value.file, caught.value.record) == ("noise", None)
+
+
+def test_a_nul_in_an_error_reaches_a_stream_consumer(decoder):
+    with pytest.raises(pa.ArrowInvalid, match="record 3"):
+        pa.table(decoder.read(DAMAGED.read_bytes(), name="a\0b"))

@@ -1,0 +1,119 @@
+"""Real Spark with two executor processes. The rows must equal the command line's."""
+
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import BAD_ORDER, CAPTURES, EDGE, SHOP, convert
+from pyspark.errors import PythonException
+from pyspark.sql import functions as sql
+from zeroparser.spark import from_protobuf, read_captures, to_protobuf
+
+from zeroparser import Decoder, Encoder, SchemaError
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    return Decoder(SHOP, "Order")
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return convert(CAPTURES / "orders.pb", "-s", SHOP, "-m", "Order", "--unsigned", "widen").to_pylist()
+
+
+def frame_of(spark, payloads):
+    table = pa.table({"position": range(len(payloads)), "value": pa.array(payloads, pa.binary())})
+    return spark.createDataFrame(table).repartition(2)
+
+
+def column(frame, name):
+    return frame.toArrow().sort_by("position")[name].to_pylist()
+
+
+def test_batch_rows_come_from_two_executors(spark, decoder, payloads, expected):
+    assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3, "the driver and two executors"
+    frame = from_protobuf(frame_of(spark, [*payloads, None]), "value", decoder)
+    assert frame.columns == ["position", "value", "decoded"]
+    assert frame.schema["decoded"].dataType["id"].dataType.simpleString() == "decimal(20,0)"
+    assert column(frame, "decoded") == [*expected, None]
+
+
+def test_streaming(spark, decoder, payloads, expected, tmp_path):
+    (tmp_path / "topic").mkdir()
+    records = pa.table({"position": range(len(payloads) + 1), "value": [*payloads, BAD_ORDER]})
+    pq.write_table(records[:90], tmp_path / "topic" / "first.parquet")
+    pq.write_table(records[90:], tmp_path / "topic" / "second.parquet")
+    source = spark.readStream.schema("position long, value binary").option("maxFilesPerTrigger", 1)
+    frame = from_protobuf(source.parquet(str(tmp_path / "topic")), "value", decoder, error_column="error")
+    sink = frame.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint")).trigger(availableNow=True)
+    query = sink.start(str(tmp_path / "table"), format="parquet")
+    query.awaitTermination()
+    assert sum(progress["numInputRows"] > 0 for progress in query.recentProgress) == 2
+    table = spark.read.parquet(str(tmp_path / "table")).toArrow().sort_by("position")
+    assert table["decoded"].to_pylist() == [*expected, None]
+    assert table["error"].is_valid().to_pylist() == [False] * len(payloads) + [True]
+
+
+def test_a_bad_record_fails_the_job_or_fills_the_error_column(spark, decoder):
+    header = b"\x00\x00\x00\x00\x07\x00"
+    frame = frame_of(spark, [header + b"\x08\x01", header + BAD_ORDER, None])
+    with pytest.raises(PythonException, match="field coupon"):
+        from_protobuf(frame, "value", decoder, confluent=True).collect()
+    decoded = from_protobuf(frame, "value", decoder, output_column="value", error_column="error", confluent=True)
+    assert decoded.columns == ["position", "value", "error"]
+    good, bad, null = sorted(decoded.collect())
+    assert (good.value.id, good.error, bad.value, null.value, null.error) == (1, None, None, None, None)
+    assert bad.error.startswith("byte 10, field coupon: ")
+
+
+def test_spark_takes_every_type_whatever_the_decoders_options(spark):
+    cases = [case for case in json.loads((EDGE / "cases.json").read_text()) if case["message"] == "edge.Open"]
+    payloads = [bytes.fromhex(case["hex"]) for case in cases]
+    decoder = Decoder(EDGE / "open.binpb", "edge.Open", strings="view", enums="dictionary", time_unit="ns")
+    rows = from_protobuf(frame_of(spark, payloads), "value", decoder, error_column="error")
+    encoded = column(to_protobuf(rows, "decoded", Encoder(EDGE / "open.binpb", "edge.Open")), "value")
+    direct = Decoder(EDGE / "open.binpb", "edge.Open").decode(payloads, on_error="skip")
+    assert [payload is not None for payload in encoded] == [case["row"] is not None for case in cases]
+    assert encoded == list(Encoder(EDGE / "open.binpb", "edge.Open").encode(direct))
+
+
+def test_to_protobuf(spark, decoder, order_class, orders, payloads):
+    rows = from_protobuf(frame_of(spark, payloads), "value", decoder).drop("value")
+    encoded = column(to_protobuf(rows, "decoded", Encoder(SHOP, "Order")), "value")
+    assert [order_class.FromString(payload) for payload in encoded] == orders
+    numbers = spark.range(-1, 2).select(sql.col("id").alias("position"), sql.struct("id").alias("order"))
+    bad, zero, one = sorted(to_protobuf(numbers, "order", Encoder(SHOP, "Order"), error_column="error").collect())
+    assert (bad.value, zero.value, one.value, one.error) == (None, b"", b"\x08\x01", None)
+    assert bad.error.startswith("field id: -1")
+
+
+def test_a_folder_of_captures(spark, decoder, expected, tmp_path):
+    capture = (CAPTURES / "orders.pb").read_bytes()
+    (tmp_path / "a.pb").write_bytes(capture)
+    (tmp_path / "b.pb.gz").write_bytes(gzip.compress(capture))
+    frame = read_captures(spark, str(tmp_path), decoder)
+    assert frame.rdd.getNumPartitions() == 2
+    assert frame.toArrow().to_pylist() == expected * 2
+
+    (tmp_path / "c.pb").write_bytes((CAPTURES / "orders-damaged.pb").read_bytes())
+    rows = read_captures(spark, str(tmp_path), decoder.replace(meta=["_file"]), error_column="error").collect()
+    assert sum(row.id is not None and row["_file"].endswith("c.pb") for row in rows) == 18
+    causes = [row.error.split("/")[-1] for row in rows if row.id is None]
+    assert [cause[:14] for cause in causes] == ["c.pb: record 3", "c.pb: record 7"]
+
+
+def test_wrong_calls_fail_on_the_driver(spark, decoder, tmp_path):
+    frame = spark.range(1).select("id", sql.lit(b"").alias("value"), sql.struct(sql.lit(1).alias("idd")).alias("order"))
+    with pytest.raises(ValueError, match="it has id, value, order"):
+        from_protobuf(frame, "payload", decoder)
+    with pytest.raises(TypeError, match="bigint, not binary"):
+        from_protobuf(frame, "id", decoder)
+    with pytest.raises(ValueError, match="rows"):
+        from_protobuf(frame, "value", decoder.replace(rows="items"))
+    with pytest.raises(SchemaError, match="idd"):
+        to_protobuf(frame, "order", Encoder(SHOP, "Order"))
+    with pytest.raises(ValueError, match="already a column"):
+        read_captures(spark, str(tmp_path), decoder, error_column="id")

@@ -1,0 +1,152 @@
+"""The decoder and the encoder: typed, picklable fronts of the native ones."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Self, Unpack
+
+from zeroparser import _native
+from zeroparser._options import (
+    ArrowArray,
+    ArrowStream,
+    CaptureOptions,
+    DecoderOptions,
+    EncoderOptions,
+    OnError,
+    Payloads,
+)
+from zeroparser._schema import Path, SchemaSource, load_message
+
+
+def _skips(on_error: OnError) -> bool:
+    if on_error not in ("fail", "skip"):
+        raise ValueError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
+    return on_error == "skip"
+
+
+class Decoder:
+    """Decodes one message type to Arrow. It can be pickled, and shared between threads.
+
+    `schema` is a `.proto` file, a folder of them or a descriptor set; a list of those; the bytes of
+    a descriptor set; or a generated message class. `message` is a full name or an unambiguous short
+    one, and can be left out when only one message can be meant.
+    """
+
+    def __init__(
+        self,
+        schema: SchemaSource,
+        message: str | None = None,
+        *,
+        import_paths: Path | Iterable[Path] = (),
+        **options: Unpack[DecoderOptions],
+    ) -> None:
+        self.__setstate__((load_message(schema, message, import_paths), options))
+
+    @classmethod
+    def from_mcap(cls, path: Path, topic: str | None = None, **options: Unpack[DecoderOptions]) -> Self:
+        """A decoder of one topic's message, with the schema that a MCAP file holds."""
+        return cls._of(_native.MessageType.from_mcap(path, topic), options)
+
+    @classmethod
+    def _of(cls, message: _native.MessageType, options: DecoderOptions) -> Self:
+        decoder = object.__new__(cls)
+        decoder.__setstate__((message, options))
+        return decoder
+
+    def __getstate__(self) -> tuple[_native.MessageType, DecoderOptions]:
+        return self._message, self._options
+
+    def __setstate__(self, state: tuple[_native.MessageType, DecoderOptions]) -> None:
+        self._message, self._options = state
+        self._native = _native.Decoder(*state)
+
+    def __repr__(self) -> str:
+        return f"<zeroparser.Decoder of {self.message}>"
+
+    def __arrow_c_schema__(self) -> object:
+        """The schema of the rows, as in `pyarrow.schema(decoder)`."""
+        return self._native.schema()
+
+    @property
+    def message(self) -> str:
+        """The message's full name."""
+        return self._message.name
+
+    @property
+    def options(self) -> DecoderOptions:
+        """The options that it was given."""
+        return self._options.copy()
+
+    @property
+    def skipped_fields(self) -> list[str]:
+        """The paths of the fields that `target_schema` has no column for."""
+        return self._native.skipped_fields
+
+    def replace(self, **options: Unpack[DecoderOptions]) -> Self:
+        """A decoder of the same message, with these options changed."""
+        return self._of(self._message, self._options | options)
+
+    def decode(self, payloads: Payloads, *, confluent: bool = False, on_error: OnError = "fail") -> _native.Decoded:
+        """Decodes an Arrow binary column, or an iterable of bytes, to one struct for each payload.
+
+        A null payload is a null struct. A bad one raises `DecodeError` or, with `on_error="skip"`,
+        is null and listed in the result's `rejects`. `confluent` strips Schema Registry headers.
+        """
+        return self._native.decode(payloads, confluent, _skips(on_error))
+
+    def read(
+        self,
+        capture: Path | bytes,
+        *,
+        name: str | None = None,
+        on_error: OnError = "fail",
+        **options: Unpack[CaptureOptions],
+    ) -> _native.Reader:
+        """Opens a capture, given by path or as bytes, as a stream of record batches.
+
+        `name` stands for it in errors and in the `_file` column, and defaults to the path.
+        """
+        if name is None:
+            name = "<bytes>" if isinstance(capture, bytes) else os.fspath(capture)
+        return self._native.read(capture, name, options, _skips(on_error))
+
+
+class Encoder:
+    """Encodes Arrow rows as one message type. It can be pickled, and shared between threads.
+
+    `schema`, `message` and `import_paths` are as for `Decoder`.
+    """
+
+    def __init__(
+        self,
+        schema: SchemaSource,
+        message: str | None = None,
+        *,
+        import_paths: Path | Iterable[Path] = (),
+        **options: Unpack[EncoderOptions],
+    ) -> None:
+        self.__setstate__((load_message(schema, message, import_paths), options))
+
+    def __getstate__(self) -> tuple[_native.MessageType, EncoderOptions]:
+        return self._message, self._options
+
+    def __setstate__(self, state: tuple[_native.MessageType, EncoderOptions]) -> None:
+        self._message, self._options = state
+        self._native = _native.Encoder(*state)
+
+    def __repr__(self) -> str:
+        return f"<zeroparser.Encoder of {self.message}>"
+
+    @property
+    def message(self) -> str:
+        """The message's full name."""
+        return self._message.name
+
+    def encode(self, rows: ArrowArray | ArrowStream, *, on_error: OnError = "fail") -> _native.Encoded:
+        """Encodes an Arrow table, batch or struct column to one payload for each row.
+
+        A null struct is a null payload. A bad row raises `EncodeError` or, with `on_error="skip"`,
+        is null and listed in the result's `rejects`.
+        """
+        return self._native.encode(rows, _skips(on_error))

@@ -1,0 +1,155 @@
+"""Decoding and encoding on Spark's executors, for batch and streaming frames alike."""
+
+from collections.abc import Callable, Iterator
+from typing import Unpack
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+from pyspark.sql.types import BinaryType, DataType, StringType, StructField, StructType
+
+from zeroparser import CaptureOptions, DecodeError, Decoder, EncodeError, Encoder
+from zeroparser._options import OnError
+
+__all__ = ["from_protobuf", "read_captures", "to_protobuf"]
+
+
+def from_protobuf(
+    frame: DataFrame,
+    column: str,
+    decoder: Decoder,
+    *,
+    output_column: str = "decoded",
+    error_column: str | None = None,
+    confluent: bool = False,
+) -> DataFrame:
+    """Adds the messages of a binary column as a struct column.
+
+    A bad record fails the job, unless `error_column` names a string column for its cause; its struct
+    is then null. As with `withColumn`, a new column replaces one of the same name.
+    """
+    source = _find(frame, column, BinaryType)
+    decoder, on_error = _for_spark(decoder), _on_error(error_column)
+    decoder.decode([])  # Options that a column can't have fail here, not on an executor.
+
+    def decode(payloads: pa.Array) -> tuple[pa.Array, dict[int | None, str]]:
+        decoded = decoder.decode(payloads, confluent=confluent, on_error=on_error)
+        return pa.array(decoded), {reject.record: _cause(reject) for reject in decoded.rejects}
+
+    return _add_columns(frame, source, decode, StructField(output_column, _row_type(decoder)), error_column)
+
+
+def to_protobuf(
+    frame: DataFrame,
+    column: str,
+    encoder: Encoder,
+    *,
+    output_column: str = "value",
+    error_column: str | None = None,
+) -> DataFrame:
+    """Adds the rows of a struct column as a binary column. `error_column` is as for `from_protobuf`."""
+    source, on_error = _find(frame, column, StructType), _on_error(error_column)
+    # Columns that don't suit the message fail here, not on an executor.
+    encoder.encode(pa.array([], to_arrow_type(frame.schema[source].dataType, timezone="UTC")))
+
+    def encode(rows: pa.Array) -> tuple[pa.Array, dict[int | None, str]]:
+        encoded = encoder.encode(rows, on_error=on_error)
+        return pa.array(encoded), {reject.row: _cause(reject) for reject in encoded.rejects}
+
+    return _add_columns(frame, source, encode, StructField(output_column, BinaryType()), error_column)
+
+
+def read_captures(
+    spark: SparkSession,
+    path: str,
+    decoder: Decoder,
+    *,
+    error_column: str | None = None,
+    **options: Unpack[CaptureOptions],
+) -> DataFrame:
+    """The rows of every capture in a folder or glob, on any file system that Spark reads.
+
+    Each file goes to one executor whole, so it must be under 2 GB as stored. With `error_column`,
+    a bad record becomes a row of nulls that holds its file, place and cause.
+    """
+    decoder, on_error = _for_spark(decoder), _on_error(error_column)
+    decoder.read(b"", **(options | {"framing": "varint", "compression": "none"}))  # Checks the options' names.
+    fields = _row_type(decoder).fields
+    if error_column is not None:
+        if any(field.name == error_column for field in fields):
+            raise ValueError(f"error_column {error_column!r} is already a column of {decoder.message}")
+        fields = [*fields, StructField(error_column, StringType())]
+    names = [field.name for field in fields]
+
+    def read(files: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for name, content in (file for batch in files for file in zip(*batch.columns, strict=True)):
+            reader = decoder.read(content.as_py(), name=name.as_py(), on_error=on_error, **options)
+            for rows in map(pa.record_batch, reader):
+                causes = [] if error_column is None else [pa.nulls(len(rows), pa.string())]
+                yield pa.record_batch(rows.columns + causes, names)
+            if rejects := reader.rejects:
+                nulls = [pa.nulls(len(rejects), field.type) for field in pa.schema(decoder)]
+                yield pa.record_batch([*nulls, pa.array(map(str, rejects), pa.string())], names)
+
+    files = spark.read.format("binaryFile").load(path).select("path", "content")
+    return files.mapInArrow(read, StructType(fields))
+
+
+def _on_error(error_column: str | None) -> OnError:
+    return "fail" if error_column is None else "skip"
+
+
+def _cause(reject: DecodeError | EncodeError) -> str:
+    """The error without its position in the batch, which means nothing to the user."""
+    at = f"byte {reject.at}" if isinstance(reject, DecodeError) and reject.at is not None else ""
+    place = ", ".join(filter(None, [at, reject.field and f"field {reject.field}"]))
+    return f"{place}: {reject.error}" if place else reject.error
+
+
+def _for_spark(decoder: Decoder) -> Decoder:
+    """Spark has no unsigned integers, views or dictionaries, and counts time in microseconds."""
+    decoder = decoder.replace(unsigned="widen", strings="standard", time_unit="us")
+    return decoder.replace(enums="name") if decoder.options.get("enums") == "dictionary" else decoder
+
+
+def _row_type(decoder: Decoder) -> StructType:
+    fields = [StructField(field.name, from_arrow_type(field.type)) for field in pa.schema(decoder)]
+    return StructType(fields).toNullable()
+
+
+def _find(frame: DataFrame, column: str, expected: type[DataType]) -> int:
+    """The position of a top-level column."""
+    if frame.columns.count(column) != 1:
+        raise ValueError(f"the frame needs one column named {column!r}; it has {', '.join(frame.columns)}")
+    actual = frame.schema[column].dataType
+    if not isinstance(actual, expected):
+        raise TypeError(f"column {column!r} is {actual.simpleString()}, not {expected.typeName()}")
+    return frame.columns.index(column)
+
+
+def _add_columns(
+    frame: DataFrame,
+    source: int,
+    convert: Callable[[pa.Array], tuple[pa.Array, dict[int | None, str]]],
+    output: StructField,
+    error_column: str | None,
+) -> DataFrame:
+    """Appends what `convert` makes of column `source`, and the causes that it gives by row."""
+    if error_column == output.name:
+        raise ValueError(f"error_column and output_column are both {error_column!r}")
+    added = [output] if error_column is None else [output, StructField(error_column, StringType())]
+    kept = [position for position, name in enumerate(frame.columns) if name not in (output.name, error_column)]
+    schema = StructType([frame.schema[position] for position in kept] + added)
+    names = schema.fieldNames()
+
+    def add(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            converted, causes = convert(batch.column(source))
+            columns = [*map(batch.column, kept), converted]
+            if causes:
+                columns.append(pa.array(map(causes.get, range(len(batch))), pa.string()))
+            elif error_column is not None:
+                columns.append(pa.nulls(len(batch), pa.string()))
+            yield pa.record_batch(columns, names)
+
+    return frame.mapInArrow(add, schema)
