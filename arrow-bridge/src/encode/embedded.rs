@@ -3,7 +3,7 @@
 use arrow_array::ArrayRef;
 use zeroparser::{Error, JsonParser, MessageType, Parser, Validator};
 
-use super::output::{Envelope, Piece, Runs};
+use super::output::{Envelope, Runs};
 use super::rows::Rows;
 use super::texts::Texts;
 use super::value::{Fault, Faults, Value, Workspace};
@@ -36,20 +36,20 @@ impl Embedded {
         Self::message(message, Envelope::default(), levels, false, false)
     }
 
-    fn push(&mut self, piece: Piece, converted: &mut Vec<u8>, out: &mut Runs) -> Result<(), Error> {
-        let piece = match &self.json {
+    fn push(&mut self, value: &[u8], converted: &mut Vec<u8>, out: &mut Runs) -> Result<(), Error> {
+        let wire = match &self.json {
             Some(json) => {
                 converted.clear();
-                json.parse(piece.bytes(), converted)?;
-                Piece::whole(converted)
+                json.parse(value, converted)?;
+                converted
             }
-            None => piece,
+            None => value,
         };
         match &mut self.validator {
-            Some(validator) => validator.validate(piece.bytes()).map_err(|mut faults| faults.swap_remove(0))?,
-            None => self.parser.check(piece.bytes())?,
+            Some(validator) => validator.validate(wire).map_err(|mut faults| faults.swap_remove(0))?,
+            None => self.parser.check(wire)?,
         }
-        out.push(self.envelope, piece);
+        out.push(self.envelope, wire);
         Ok(())
     }
 }
@@ -63,9 +63,9 @@ impl Value for Embedded {
         workspace: &mut Workspace,
     ) -> Result<Faults, Error> {
         let (texts, mut converted, mut faults) = (Texts::new(array), Vec::new(), Faults::new());
-        workspace.afford(texts.size(rows).saturating_add(out.bytes.len()))?;
+        workspace.afford(texts.extent(rows).total.saturating_add(out.bytes.len()))?;
         for (slot, row) in rows.iter().enumerate() {
-            if let Err(error) = self.push(texts.piece(row), &mut converted, out) {
+            if let Err(error) = self.push(texts.piece(row).bytes(), &mut converted, out) {
                 faults.push(Fault { slot, error });
                 out.close();
             }

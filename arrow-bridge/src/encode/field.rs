@@ -6,9 +6,10 @@ use zeroparser::{Error, ErrorKind};
 use super::message::Message;
 use super::numbers::Numbers;
 use super::oneof::Choices;
-use super::output::{Envelope, Piece, Runs};
+use super::output::{Envelope, Extent, Piece, Runs, WIDE};
 use super::rows::{Present, Rows, absent};
-use super::texts::{Text, Texts};
+use super::sheet::{LONGEST_COPIED, Sheet};
+use super::texts::{Text, Texts, with_pieces};
 use super::value::{Fault, Faults, TooDeep, Value, Workspace, relocate};
 
 /// A field, or the unknown fields, with the columns that hold it.
@@ -52,22 +53,13 @@ pub(super) enum Source {
 pub(super) enum Measured<'a> {
     /// Its values are checked as they are written, so it has the column's name.
     Number(&'a ArrayRef, &'a Numbers, Need, &'a str),
-    Text(Present<'a>, Envelope, Need),
+    Text(Present<'a>, Extent, Envelope, Need),
     /// Runs, and the slot of each.
-    Staged(Runs, Vec<usize>),
+    Staged(Runs, Extent, Vec<usize>),
 }
 
 impl Member {
-    /// The most bytes that it adds to a message beyond what [`measure`](Self::measure) counts.
-    pub fn bound(&self) -> usize {
-        match &self.source {
-            Source::Number(_, numbers) => numbers.bound(),
-            Source::Text(_, text) => text.envelope.bound(),
-            _ => 0,
-        }
-    }
-
-    /// Adds the field's bytes to `sizes`. It gives `None` if no row has the field.
+    /// Makes room for the field in `block`. It gives `None` if no row has the field.
     pub fn measure<'a>(
         &'a mut self,
         block: &mut Block<'a>,
@@ -89,21 +81,17 @@ impl Member {
                 if matches!(need, Need::Required | Need::Entry) {
                     require(Present::new(&columns[*column], rows).slots(), &mut block.faults);
                 }
+                block.room += numbers.bound();
                 return Ok(Some(Measured::Number(&columns[*column], numbers, *need, name)));
             }
             Source::Text(column, text) => {
                 let present = Present::new(&columns[*column], rows);
                 let texts = Texts::new(present.array);
                 require(present.slots(), &mut block.faults);
-                let (sizes, mut total) = (&mut block.sizes[..], block.total);
-                texts.for_each(present.rows(), present.slots(), |slot, piece| {
-                    sizes[slot] = sizes[slot].wrapping_add(piece.len);
-                    total = total.saturating_add(piece.len);
-                });
-                block.total = total;
-                workspace.afford(total)?;
+                let extent = texts.extent(present.rows());
+                block.make_room(extent, text.envelope.bound(), workspace)?;
                 block.report(relocate(text.check(texts, present.rows()), present.slots()), name);
-                return Ok(Some(Measured::Text(present, text.envelope, *need)));
+                return Ok(Some(Measured::Text(present, extent, text.envelope, *need)));
             }
             Source::Staged(column, value) => {
                 let present = Present::new(&columns[*column], rows);
@@ -140,34 +128,33 @@ impl Member {
             let faults = block.choices[oneof].claim(member, &mut slots, &mut runs);
             block.report(faults, name);
         }
-        block.total = block.total.saturating_add(runs.bytes.len());
-        workspace.afford(block.total)?;
-        slots.iter().zip(runs.pieces()).for_each(|(&slot, piece)| block.sizes[slot] += piece.len);
-        Ok((!runs.bytes.is_empty()).then_some(Measured::Staged(runs, slots)))
+        if runs.bytes.is_empty() {
+            return Ok(None);
+        }
+        let extent = runs.extent();
+        block.make_room(extent, 0, workspace)?;
+        // The last runs can then be copied at a fixed width too.
+        runs.bytes.extend_from_slice(&[0; WIDE]);
+        Ok(Some(Measured::Staged(runs, extent, slots)))
     }
 }
 
 impl Measured<'_> {
-    /// Writes the field at the cursor of each row that has it.
-    pub fn write(&self, rows: Rows, out: &mut [u8], cursors: &mut [usize], faults: &mut Faults) {
+    /// Writes the field on the line of each row that has it.
+    pub fn write<'a>(&'a self, rows: Rows, sheet: &mut Sheet<'_, 'a>, faults: &mut Faults) {
         match self {
             Self::Number(array, numbers, need, name) => {
-                let found = numbers.write(&Present::new(array, rows), *need == Need::Implicit, out, cursors);
+                let found = numbers.write(&Present::new(array, rows), *need == Need::Implicit, sheet);
                 faults.extend(found.into_iter().map(|fault| fault.within(name)));
             }
-            Self::Text(present, envelope, need) => {
-                let (envelope, keep_empty) = (*envelope, usize::from(*need != Need::Implicit));
-                Texts::new(present.array).for_each(present.rows(), present.slots(), |slot, piece: Piece| {
-                    let cursor = &mut cursors[slot];
-                    let end = envelope.store(out, *cursor, piece);
-                    *cursor = std::hint::select_unpredictable(piece.len | keep_empty != 0, end, *cursor);
-                });
+            Self::Text(present, extent, envelope, need) => {
+                with_pieces!(Texts::new(present.array), present.rows(), |pieces| {
+                    sheet.add_pieces(*envelope, *need == Need::Implicit, *extent, present.slots(), pieces);
+                })
             }
-            Self::Staged(runs, slots) => {
-                slots
-                    .iter()
-                    .zip(runs.pieces())
-                    .for_each(|(&slot, piece)| cursors[slot] = piece.store(out, cursors[slot]));
+            Self::Staged(runs, extent, slots) => {
+                let slots = if slots.len() == rows.len() { Rows::from(0..rows.len()) } else { Rows::Picked(slots) };
+                sheet.add_pieces(Envelope::default(), false, *extent, slots, runs.pieces());
             }
         }
     }
@@ -177,15 +164,21 @@ impl Measured<'_> {
 pub(super) struct Block<'a> {
     pub columns: &'a [ArrayRef],
     pub rows: Rows<'a>,
-    /// The most bytes that each row takes, given the fields measured so far.
-    pub sizes: Vec<usize>,
-    /// The sum of what fields have added to `sizes`.
+    /// The most bytes that a row takes on the sheet, given the fields measured so far.
+    pub room: usize,
+    /// The bytes of those fields' strings and runs, and of the output before the block.
     pub total: usize,
     pub choices: Vec<Choices<'a>>,
     pub faults: Faults,
 }
 
 impl Block<'_> {
+    fn make_room(&mut self, extent: Extent, envelope: usize, workspace: &Workspace) -> Result<(), Error> {
+        self.room += envelope + extent.longest.min(LONGEST_COPIED);
+        self.total = self.total.saturating_add(extent.total);
+        workspace.afford(self.total)
+    }
+
     pub fn report(&mut self, faults: Faults, column: &str) {
         self.faults.extend(faults.into_iter().map(|fault| fault.within(column)));
     }

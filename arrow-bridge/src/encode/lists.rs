@@ -8,7 +8,7 @@ use arrow_schema::{DataType, FieldRef};
 use zeroparser::Error;
 
 use super::numbers::Numbers;
-use super::output::{Envelope, Piece, Runs};
+use super::output::{Envelope, Runs};
 use super::rows::{Present, Rows, absent};
 use super::value::{Fault, Faults, Value, Workspace, relocate};
 
@@ -62,9 +62,8 @@ impl Elements {
         }
     }
 
-    /// Refuses lists whose elements can't be written within the limit, at a byte each.
-    fn afford(&self, workspace: &Workspace) -> Result<(), Error> {
-        workspace.afford(self.ranges.iter().fold(0, |count, range| range.len().saturating_add(count)))
+    fn count(&self) -> usize {
+        self.ranges.iter().fold(0, |count, range| range.len().saturating_add(count))
     }
 
     /// The elements of all lists in order, with neighbouring lists joined, in parts of bounded size.
@@ -97,9 +96,14 @@ impl Value for List {
         workspace: &mut Workspace,
     ) -> Result<Faults, Error> {
         let elements = Elements::new(array, rows);
-        elements.afford(workspace)?;
-        let first = out.ends.len();
-        let mut faults = Faults::new();
+        workspace.afford(elements.count().saturating_mul(size_of::<usize>()))?;
+        let mut count = 0;
+        let mut counts: Vec<_> = elements.ranges.iter().map(Range::len).collect();
+        for end in &mut counts {
+            count += *end;
+            *end = count;
+        }
+        let (first, mut faults) = (out.ends.len(), Faults::new());
         for part in elements.parts() {
             let before = out.ends.len() - first;
             let present = Present::new(&elements.array, part.clone().into());
@@ -116,17 +120,13 @@ impl Value for List {
                     end
                 }));
             }
-            faults.extend(found.into_iter().map(|fault| Fault { slot: before + fault.slot, ..fault }));
+            // One fault is enough for a list, however many of its elements are bad.
+            found.iter_mut().for_each(|fault| fault.slot = counts.partition_point(|&end| end <= before + fault.slot));
+            found.dedup_by_key(|fault| fault.slot);
+            faults.append(&mut found);
             workspace.afford(out.bytes.len())?;
         }
 
-        let mut counts = Vec::with_capacity(rows.len());
-        let mut count = 0;
-        for range in &elements.ranges {
-            count += range.len();
-            counts.push(count);
-        }
-        faults.iter_mut().for_each(|fault| fault.slot = counts.partition_point(|&count| count <= fault.slot));
         if self.is_map {
             faults.extend(repeated_keys(out, first, &counts));
         }
@@ -141,7 +141,7 @@ impl Value for List {
 /// are the runs from `first` on, and `counts` says how many of them each map ends at.
 fn repeated_keys(entries: &Runs, first: usize, counts: &[usize]) -> Faults {
     const FEW: usize = 8;
-    let (mut keys, mut faults, mut start) = (Vec::new(), Faults::new(), first);
+    let (mut keys, mut faults, mut start) = (Vec::<&[u8]>::new(), Faults::new(), first);
     for (slot, end) in counts.iter().map(|count| first + count).enumerate() {
         let map = std::mem::replace(&mut start, end)..end;
         if map.len() < 2 {
@@ -150,7 +150,8 @@ fn repeated_keys(entries: &Runs, first: usize, counts: &[usize]) -> Faults {
         keys.clear();
         keys.extend(map.filter_map(|entry| key_of(&entries.bytes[entries.start(entry)..entries.ends[entry]])));
         let repeats = if keys.len() <= FEW {
-            (1..keys.len()).any(|i| keys[..i].contains(&keys[i]))
+            // Comparing last bytes first spares most calls of `memcmp`.
+            (1..keys.len()).any(|i| keys[..i].iter().any(|key| key.last() == keys[i].last() && *key == keys[i]))
         } else {
             keys.sort_unstable();
             keys.windows(2).any(|pair| pair[0] == pair[1])
@@ -196,30 +197,33 @@ impl Value for Packed {
         workspace: &mut Workspace,
     ) -> Result<Faults, Error> {
         let elements = Elements::new(array, rows);
-        elements.afford(workspace)?;
+        workspace.afford(elements.count())?;
         let verbatim = self.numbers.as_packed(&elements.array);
-        let (mut faults, mut body) = (Faults::new(), Runs::default());
+        out.bytes.reserve(
+            (elements.count() * verbatim.map_or(2, |packed| packed.1)).min(workspace.limit()) + 8 * rows.len(),
+        );
+        let mut faults = Faults::new();
         for (slot, range) in elements.ranges.iter().cloned().enumerate() {
             if range.is_empty() {
                 out.close();
                 continue;
             }
-            let piece = if let Some((bytes, width)) = verbatim {
-                Piece::new(bytes, range.start * width, range.end * width)
+            let body = if let Some((bytes, width)) = verbatim {
+                &bytes[range.start * width..range.end * width]
             } else {
-                body.bytes.clear();
+                let mut end = 0;
                 for part in parts_of(range) {
                     let (present, mut found) = (Present::new(&elements.array, part.clone().into()), Faults::new());
                     let values = self.numbers.load(present.array, present.rows(), &mut found);
-                    self.numbers.pack(&values, &mut body, &mut workspace.scratch);
-                    workspace.afford(body.bytes.len())?;
                     faults.extend(found.into_iter().next().map(|fault| Fault { slot, ..fault }));
                     faults.extend((values.len() < part.len()).then(|| Fault::new(slot, NULL_ELEMENT)));
+                    end = self.numbers.pack(values, &mut workspace.scratch, end);
+                    workspace.afford(end)?;
                 }
-                Piece::whole(&body.bytes)
+                &workspace.scratch[..end]
             };
-            workspace.afford(out.bytes.len().saturating_add(piece.len))?;
-            out.push(self.envelope, piece);
+            workspace.afford(out.bytes.len().saturating_add(body.len()))?;
+            out.push(self.envelope, body);
         }
         Ok(faults)
     }

@@ -1,9 +1,8 @@
 //! Arrow columns to protobuf records.
 //!
 //! A table's schema is planned once into a tree of writers. A message is then written a block of
-//! rows at a time, column by column: one pass bounds each row's size, and a second writes each
-//! column at a cursor per row. Every row has room to spare, so values are stored at a fixed width
-//! whatever their length, and the rows are moved together at the end.
+//! rows at a time, column by column: one pass bounds the size of a row, and a second writes each
+//! column at a cursor per row. Nested messages and lists are written first, and are then bytes like any others.
 
 mod embedded;
 mod field;
@@ -15,9 +14,11 @@ mod oneof;
 mod output;
 mod plan;
 mod rows;
+mod sheet;
 mod texts;
 mod time;
 mod value;
+mod varints;
 
 use std::fmt;
 
@@ -28,7 +29,7 @@ use zeroparser::internal::wire::{DEEPEST, DEFAULT_MAX_DEPTH};
 use zeroparser::{Error, ErrorKind, MessageType, SchemaError};
 
 use self::message::Message;
-use self::output::Runs;
+use self::output::{Envelope, Runs};
 use self::plan::Planner;
 use self::rows::Rows;
 use self::value::Workspace;
@@ -212,8 +213,7 @@ impl Encoder {
         let mut kept = Runs::default();
         for (row, record) in rows.iter().zip(runs.pieces()).filter(|(row, _)| validity.get_bit(*row)) {
             kept.ends.resize(row, kept.bytes.len());
-            kept.push_piece(record);
-            kept.close();
+            kept.push(Envelope::default(), record.bytes());
         }
         kept.ends.resize(count, kept.bytes.len());
         Ok((binary_array(kept, Some(validity.finish().into())), bad))

@@ -8,13 +8,15 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, ArrayRef, ArrowNativeTypeOp, downcast_integer_array};
 use arrow_schema::DataType;
-use zeroparser::internal::wire::{WireType, zigzag};
+use zeroparser::internal::wire::zigzag;
 use zeroparser::{EnumType, Error, Field, Kind};
 
-use super::output::{MAX_VARINT, Runs, SLACK, Tag, store_short_varint, store_varint, window};
+use super::output::{Runs, Tag, window};
 use super::rows::{Present, Rows};
+use super::sheet::Sheet;
 use super::texts::{Texts, is_text, quoted};
 use super::value::{Fault, Faults, Value, Workspace, relocate};
+use super::varints::{MAX_VARINT, REACH, Spelt, Word, with_words};
 
 /// The writer of a field whose values are varints or of fixed width.
 pub(super) struct Numbers {
@@ -35,30 +37,6 @@ pub(super) fn is_whole(data_type: &DataType) -> bool {
     use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
     data_type.is_integer()
         || matches!(data_type, Decimal32(_, 0) | Decimal64(_, 0) | Decimal128(_, 0) | Decimal256(_, 0))
-}
-
-/// Runs `$body` with `$store` bound to the quickest function that can store all of `$values`.
-macro_rules! with_store {
-    ($numbers:expr, $values:expr, |$store:ident| $body:expr) => {
-        match $numbers.kind.wire_type() {
-            WireType::Fixed32 => with_store!(store_fixed::<4>, $store, $body),
-            WireType::Fixed64 => with_store!(store_fixed::<8>, $store, $body),
-            _ if $values.iter().fold(0, |all, value| all | value) < 1 << 14 => {
-                with_store!(store_short_varint, $store, $body)
-            }
-            _ => with_store!(store_varint, $store, $body),
-        }
-    };
-    ($function:expr, $store:ident, $body:expr) => {{
-        let $store = $function;
-        $body
-    }};
-}
-
-#[inline]
-fn store_fixed<const WIDTH: usize>(window: &mut [u8; MAX_VARINT], value: u64) -> usize {
-    window[..WIDTH].copy_from_slice(&value.to_le_bytes()[..WIDTH]);
-    WIDTH
 }
 
 impl Numbers {
@@ -198,48 +176,34 @@ impl Numbers {
         format!("{value} is out of range for {}", self.kind)
     }
 
-    /// Writes a singular field at the cursor of each row that has it.
-    pub fn write(&self, present: &Present, omit_zero: bool, out: &mut [u8], cursors: &mut [usize]) -> Faults {
+    /// Writes a singular field on the line of each row that has it.
+    pub fn write(&self, present: &Present, omit_zero: bool, sheet: &mut Sheet) -> Faults {
         let mut faults = Faults::new();
-        let values = self.load(present.array, present.rows(), &mut faults);
-        let (tag, keep_zero) = (self.tag, u64::from(!omit_zero));
-        with_store!(self, values, |store| {
-            let mut put = |cursor: &mut usize, value: u64| {
-                let out = window::<SLACK>(out, *cursor);
-                let at = tag.store(out);
-                let len = at + store(window(out, at), value);
-                *cursor += std::hint::select_unpredictable(value | keep_zero != 0, len, 0);
-            };
-            match present.slots() {
-                Rows::Range { .. } => cursors.iter_mut().zip(&values).for_each(|(cursor, &value)| put(cursor, value)),
-                Rows::Picked(slots) => slots.iter().zip(&values).for_each(|(&i, &value)| put(&mut cursors[i], value)),
-            }
-        });
+        if present.rows().len() > 0 {
+            let values = self.load(present.array, present.rows(), &mut faults);
+            sheet.add_numbers(self.tag, &Spelt::new(values, self.kind.wire_type()), omit_zero, present.slots());
+        }
         relocate(faults, present.slots())
     }
 
-    /// Adds `values` without tags to the current run.
-    pub fn pack(&self, values: &[u64], out: &mut Runs, scratch: &mut Vec<u8>) {
-        if scratch.len() < values.len() * MAX_VARINT {
-            scratch.resize(values.len() * MAX_VARINT, 0);
-        }
-        let scratch = scratch.as_mut_slice();
-        let end = with_store!(self, values, |store| {
-            values.iter().fold(0, |at, &value| at + store(window(scratch, at), value))
-        });
-        out.bytes.extend_from_slice(&scratch[..end]);
+    /// Stores `values` without tags from `at` on, and returns where they end.
+    pub fn pack(&self, values: Vec<u64>, out: &mut Vec<u8>, at: usize) -> usize {
+        out.resize(out.len().max(at + values.len() * MAX_VARINT + REACH), 0);
+        let out = &mut out[..];
+        with_words!(&Spelt::new(values, self.kind.wire_type()), |words| {
+            let mut at = at;
+            for word in words {
+                at += word.store(window(out, at));
+            }
+            at
+        })
     }
 
     /// Adds a run for each of `values`, with its tag.
-    pub fn push(&self, values: &[u64], out: &mut Runs) {
-        with_store!(self, values, |store| {
-            for &value in values {
-                out.push_with(|out| {
-                    let at = self.tag.store(out);
-                    at + store(window(out, at), value)
-                });
-                out.close();
-            }
+    pub fn push(&self, values: Vec<u64>, out: &mut Runs) {
+        let (tag, bound) = (self.tag, values.len() * self.bound());
+        with_words!(&Spelt::new(values, self.kind.wire_type()), |words| {
+            out.push_each(bound, words, |out, at, word| tag.store_with(out, at, word));
         });
     }
 }
@@ -247,7 +211,7 @@ impl Numbers {
 impl Value for Numbers {
     fn append(&mut self, array: &ArrayRef, rows: Rows, out: &mut Runs, _: &mut Workspace) -> Result<Faults, Error> {
         let mut faults = Faults::new();
-        self.push(&self.load(array, rows, &mut faults), out);
+        self.push(self.load(array, rows, &mut faults), out);
         Ok(faults)
     }
 }

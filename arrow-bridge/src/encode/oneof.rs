@@ -2,7 +2,7 @@
 
 use arrow_array::ArrayRef;
 
-use super::output::Runs;
+use super::output::{Envelope, Runs};
 use super::rows::{Present, Rows};
 use super::texts::{Texts, quoted};
 use super::value::{Fault, Faults};
@@ -42,7 +42,8 @@ impl Oneof {
         let mut named = vec![None; rows.len()];
         let present = self.case.map(|case| Present::new(&columns[case], rows));
         if let Some(present) = present.filter(|present| present.rows().len() > 0) {
-            Texts::new(present.array).for_each(present.rows(), present.slots(), |slot, piece| {
+            let texts = Texts::new(present.array);
+            for (slot, piece) in present.slots().iter().zip(present.rows().iter().map(|row| texts.piece(row))) {
                 let find = |name: fn(&Alternative) -> &str| {
                     self.members.iter().position(|member| name(member).as_bytes() == piece.bytes())
                 };
@@ -51,7 +52,7 @@ impl Oneof {
                     let cause = format!("{} is no member of the oneof", quoted(piece.bytes()));
                     faults.push(Fault::new(slot, cause).within(&self.name));
                 }
-            });
+            }
         }
         Choices { oneof: self, named, set: vec![None; rows.len()] }
     }
@@ -72,8 +73,7 @@ impl Choices<'_> {
             for (slot, piece) in all_slots.into_iter().zip(all_runs.pieces()) {
                 if self.named[slot] == Some(member) {
                     slots.push(slot);
-                    runs.push_piece(piece);
-                    runs.close();
+                    runs.push(Envelope::default(), piece.bytes());
                 } else if piece.bytes() != members[member].filler {
                     let named = self.named[slot].map_or("no member", |named| members[named].name());
                     faults.push(Fault::new(slot, format!("it is set, but the column {name} names {named}")));

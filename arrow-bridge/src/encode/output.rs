@@ -3,37 +3,15 @@
 use zeroparser::internal::wire::WireType;
 use zeroparser::{Field, Kind};
 
-/// How far past its own end the writing of a value may reach.
-pub(super) const SLACK: usize = 32;
-/// The longest varint.
-pub(super) const MAX_VARINT: usize = 10;
+use super::varints::{REACH, Word};
+
+/// Bytes are copied at one of these widths if they fit.
+pub(super) const NARROW: usize = 32;
+pub(super) const WIDE: usize = 64;
+/// How far past its own end the storing of a value may reach.
+pub(super) const SLACK: usize = REACH + WIDE;
 /// The longest length prefix.
 const MAX_LENGTH: usize = 5;
-
-/// Stores `value` at the start of `window` and returns its length. The rest is overwritten.
-#[inline]
-pub(super) fn store_varint(window: &mut [u8; MAX_VARINT], value: u64) -> usize {
-    const CONTINUATIONS: u64 = 0x8080_8080_8080_8080;
-    let low = (value & 0x0fff_ffff) | (value & 0x00ff_ffff_f000_0000) << 4;
-    let low = (low & 0x0000_3fff_0000_3fff) | (low & 0x0fff_c000_0fff_c000) << 2;
-    let low = (low & 0x007f_007f_007f_007f) | (low & 0x3f80_3f80_3f80_3f80) << 1;
-    if value >> 56 != 0 {
-        window[..8].copy_from_slice(&(low | CONTINUATIONS).to_le_bytes());
-        window[8..].copy_from_slice(&[(value >> 56) as u8, 1]);
-        return 9 + (value >> 63) as usize;
-    }
-    let last = (low | 1).ilog2() / 8;
-    window[..8].copy_from_slice(&(low | CONTINUATIONS & ((1 << (8 * last)) - 1)).to_le_bytes());
-    last as usize + 1
-}
-
-/// Like [`store_varint`], for a value below 2^14.
-#[inline]
-pub(super) fn store_short_varint(window: &mut [u8; MAX_VARINT], value: u64) -> usize {
-    let long = value > 0x7f;
-    window[..2].copy_from_slice(&[value as u8 | u8::from(long) << 7, (value >> 7) as u8]);
-    1 + usize::from(long)
-}
 
 /// The `N` bytes from `at` on.
 #[inline]
@@ -44,8 +22,8 @@ pub(super) fn window<const N: usize>(bytes: &mut [u8], at: usize) -> &mut [u8; N
 /// Up to eight constant bytes.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tag {
-    bytes: [u8; 8],
-    len: u8,
+    bytes: u64,
+    len: usize,
 }
 
 impl Tag {
@@ -53,23 +31,31 @@ impl Tag {
         Self::default().then(wire_type.tag(number))
     }
 
-    fn then(mut self, varint: u32) -> Self {
-        let mut bytes = [0; MAX_VARINT];
-        let (start, len) = (self.len(), store_varint(&mut bytes, varint.into()));
-        self.bytes[start..start + len].copy_from_slice(&bytes[..len]);
-        Self { len: self.len + len as u8, ..self }
+    fn then(self, varint: u32) -> Self {
+        let mut bytes = [0; 2 * REACH];
+        let len = self.store_with(&mut bytes, 0, Word::varint(varint.into()));
+        Self { bytes: u64::from_le_bytes(*window(&mut bytes, 0)), len }
     }
 
     /// The mask changes nothing, and spares callers a bounds check.
     #[inline]
     pub fn len(self) -> usize {
-        usize::from(self.len & 15)
+        self.len & 15
     }
 
+    /// Stores the tag at `at`, and returns where it ends.
     #[inline]
-    pub fn store(self, window: &mut [u8; SLACK]) -> usize {
-        window[..8].copy_from_slice(&self.bytes);
-        self.len()
+    fn store(self, out: &mut [u8], at: usize) -> usize {
+        *window(out, at) = self.bytes.to_le_bytes();
+        at + self.len
+    }
+
+    /// Stores the tag and `word` at `at`, and returns where they end.
+    #[inline]
+    pub fn store_with(self, out: &mut [u8], at: usize, word: Word) -> usize {
+        let out = window::<{ 2 * REACH }>(out, at);
+        self.store(out, 0);
+        at + self.len() + word.store(window(out, self.len()))
     }
 }
 
@@ -101,25 +87,61 @@ impl Envelope {
 
     /// The most bytes that it adds.
     pub fn bound(self) -> usize {
-        self.open.len() + MAX_LENGTH + self.close.len()
+        self.open.len + MAX_LENGTH + self.close.len
     }
 
+    /// Stores at `at` what goes before `length` bytes, and returns where they start.
     #[inline]
-    fn store_opening(self, out: &mut [u8; SLACK], length: usize) -> usize {
-        let at = self.open.store(out);
-        at + match length {
-            _ if !self.has_length => 0,
-            0..0x4000 => store_short_varint(window(out, at), length as u64),
-            _ => store_varint(window(out, at), length as u64),
+    pub fn store_opening(&self, out: &mut [u8], at: usize, length: usize) -> usize {
+        match length as u64 {
+            _ if !self.has_length => self.open.store(out, at),
+            length @ ..0x4000 => {
+                let long = u64::from(length > 0x7f);
+                self.open.store_with(out, at, Word::fixed(length + (length & !0x7f) + (long << 7), 1 + long as usize))
+            }
+            length => self.open.store_with(out, at, Word::varint(length)),
         }
     }
 
-    /// Stores the enveloped `piece` at `at`, and returns where it ends.
-    #[inline]
-    pub fn store(self, out: &mut [u8], at: usize, piece: Piece) -> usize {
-        let at = at + self.store_opening(window(out, at), piece.len);
-        let end = piece.store(out, at);
-        if self.close.len() == 0 { end } else { end + self.close.store(window(out, end)) }
+    /// Stores the enveloped `bytes` at `at`, and returns where they end.
+    #[inline(never)]
+    pub fn store(&self, out: &mut [u8], at: usize, bytes: &[u8]) -> usize {
+        let at = self.store_opening(out, at, bytes.len());
+        out[at..at + bytes.len()].copy_from_slice(bytes);
+        self.close.store(out, at + bytes.len())
+    }
+
+    pub fn shortcut<const WIDTH: usize>(self) -> Shortcut<WIDTH> {
+        let applies = self.close.len == 0;
+        Shortcut {
+            opening: Tag { len: self.open.len + usize::from(self.has_length), ..self.open },
+            length_unit: if applies && self.has_length { 1 << (8 * self.open.len) } else { 0 },
+            below: if applies { WIDTH + 1 } else { 0 },
+        }
+    }
+}
+
+/// An envelope for up to `WIDTH` bytes, in few enough words to stay in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Shortcut<const WIDTH: usize> {
+    /// The tag and a length of zero.
+    opening: Tag,
+    /// What each byte adds to the opening.
+    length_unit: u64,
+    below: usize,
+}
+
+impl<const WIDTH: usize> Shortcut<WIDTH> {
+    /// Does what [`Envelope::store`] does, or nothing.
+    #[inline(always)]
+    pub fn store(self, out: &mut [u8], at: usize, piece: Piece) -> Option<usize> {
+        if piece.len >= self.below {
+            return None;
+        }
+        let (padded, out) = (piece.tail.first_chunk::<WIDTH>()?, window::<SLACK>(out, at));
+        *window(out, 0) = (self.opening.bytes + piece.len as u64 * self.length_unit).to_le_bytes();
+        *window(out, self.opening.len()) = *padded;
+        Some(at + self.opening.len() + piece.len)
     }
 }
 
@@ -144,20 +166,22 @@ impl<'a> Piece<'a> {
     pub fn bytes(self) -> &'a [u8] {
         &self.tail[..self.len]
     }
+}
 
-    /// Stores the bytes at `at`, and returns where they end.
-    #[inline]
-    pub fn store(self, out: &mut [u8], at: usize) -> usize {
-        match self.padded() {
-            Some(padded) => *window(out, at) = *padded,
-            None => out[at..at + self.len].copy_from_slice(self.bytes()),
-        }
-        at + self.len
-    }
+/// How many bytes some pieces hold.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    pub total: usize,
+    pub longest: usize,
+}
 
+impl Extent {
     #[inline]
-    fn padded(self) -> Option<&'a [u8; SLACK]> {
-        self.tail.first_chunk().filter(|_| self.len <= SLACK)
+    pub fn of(lengths: impl Iterator<Item = usize>) -> Self {
+        lengths.fold(Self::default(), |sum, len| Self {
+            total: sum.total.saturating_add(len),
+            longest: sum.longest.max(len),
+        })
     }
 }
 
@@ -179,48 +203,81 @@ impl Runs {
         self.ends.resize(self.ends.len() + count, self.bytes.len());
     }
 
-    /// Adds a run that holds the enveloped `piece`.
-    #[inline]
-    pub fn push(&mut self, envelope: Envelope, piece: Piece) {
-        self.push_with(|window| envelope.store_opening(window, piece.len));
-        self.push_piece(piece);
-        if envelope.close.len() > 0 {
-            self.push_with(|window| envelope.close.store(window));
+    /// Adds a run for each of `items`, which `store` puts at a position, returning its end. Together
+    /// they take at most `bound` bytes.
+    #[inline(always)]
+    pub fn push_each<T>(
+        &mut self,
+        bound: usize,
+        items: impl ExactSizeIterator<Item = T>,
+        mut store: impl FnMut(&mut [u8], usize, T) -> usize,
+    ) {
+        let (mut at, first) = (self.bytes.len(), self.ends.len());
+        self.bytes.resize(at + bound + SLACK, 0);
+        self.ends.resize(first + items.len(), 0);
+        let out = &mut self.bytes[..];
+        for (end, item) in self.ends[first..].iter_mut().zip(items) {
+            at = store(out, at, item);
+            *end = at;
         }
-        self.close();
+        self.bytes.truncate(at);
     }
 
     /// Adds a run for each of `pieces`, enveloped.
     #[inline]
-    pub fn push_all<'a>(&mut self, envelope: Envelope, pieces: impl Iterator<Item = Piece<'a>> + Clone) {
-        let size: usize = pieces.clone().map(|piece| piece.len + envelope.bound()).sum();
-        self.bytes.reserve(size + SLACK);
-        if envelope.open.len() > 0 {
-            return pieces.for_each(|piece| self.push(envelope, piece));
-        }
-        for piece in pieces {
-            self.push_piece(piece);
-            self.close();
+    pub fn push_all<'a>(
+        &mut self,
+        envelope: Envelope,
+        extent: Extent,
+        pieces: impl ExactSizeIterator<Item = Piece<'a>>,
+    ) {
+        let bound = extent.total + pieces.len() * envelope.bound();
+        if extent.longest <= NARROW {
+            self.push_all_of::<NARROW>(&envelope, bound, pieces);
+        } else {
+            self.push_all_of::<WIDE>(&envelope, bound, pieces);
         }
     }
 
-    /// Adds to the current run as many bytes as `store` says that it stored.
-    #[inline]
-    pub fn push_with(&mut self, store: impl FnOnce(&mut [u8; SLACK]) -> usize) {
-        let at = self.bytes.len();
-        self.bytes.extend_from_slice(&[0; SLACK]);
-        let len = store(window(&mut self.bytes, at));
-        self.bytes.truncate(at + len);
+    /// Inlined into its large callers, the loop keeps its state on the stack.
+    #[inline(never)]
+    fn push_all_of<'a, const WIDTH: usize>(
+        &mut self,
+        envelope: &Envelope,
+        bound: usize,
+        pieces: impl ExactSizeIterator<Item = Piece<'a>>,
+    ) {
+        let shortcut = envelope.shortcut::<WIDTH>();
+        self.push_each(
+            bound,
+            pieces,
+            #[inline(always)]
+            |out, at, piece| match shortcut.store(out, at, piece) {
+                Some(end) => end,
+                None => envelope.store(out, at, piece.bytes()),
+            },
+        );
     }
 
+    /// Adds a run of `length` bytes in their envelope. `fill` appends them.
     #[inline]
-    pub fn push_piece(&mut self, piece: Piece) {
-        let end = self.bytes.len() + piece.len;
-        match piece.padded() {
-            Some(padded) => self.bytes.extend_from_slice(padded),
-            None => self.bytes.extend_from_slice(piece.bytes()),
+    pub fn push_with(&mut self, envelope: Envelope, length: usize, fill: impl FnOnce(&mut Vec<u8>)) {
+        let mut tags = [0; 2 * REACH];
+        if envelope.open.len > 0 {
+            let len = envelope.store_opening(&mut tags, 0, length);
+            self.bytes.extend_from_slice(&tags[..len]);
         }
-        self.bytes.truncate(end);
+        fill(&mut self.bytes);
+        if envelope.close.len > 0 {
+            let len = envelope.close.store(&mut tags, 0);
+            self.bytes.extend_from_slice(&tags[..len]);
+        }
+        self.close();
+    }
+
+    /// Adds a run that holds the enveloped `bytes`.
+    pub fn push(&mut self, envelope: Envelope, bytes: &[u8]) {
+        self.push_with(envelope, bytes.len(), |out| out.extend_from_slice(bytes));
     }
 
     /// Where run `index` starts. One past the last run gives the end.
@@ -230,32 +287,13 @@ impl Runs {
     }
 
     #[inline]
-    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
-        let mut start = 0;
-        self.ends.iter().map(move |&end| Piece::new(&self.bytes, std::mem::replace(&mut start, end), end))
+    pub fn pieces(&self) -> impl ExactSizeIterator<Item = Piece<'_>> {
+        let (mut start, bytes) = (0, &self.bytes[..]);
+        self.ends.iter().map(move |&end| Piece::new(bytes, std::mem::replace(&mut start, end), end))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use zeroparser::internal::wire::write_varint;
-
-    use super::*;
-
-    #[test]
-    fn stored_varints_equal_the_plain_writers() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for bits in 0..64 {
-            for value in [(1 << bits) - 1, 1 << bits, u64::MAX >> bits, random.u64(..) >> bits] {
-                let (mut plain, mut window) = (Vec::new(), [0xaa; MAX_VARINT]);
-                write_varint(&mut plain, value);
-                let len = store_varint(&mut window, value);
-                assert_eq!(window[..len], plain);
-                if value < 1 << 14 {
-                    let len = store_short_varint(&mut window, value);
-                    assert_eq!(window[..len], plain);
-                }
-            }
-        }
+    pub fn extent(&self) -> Extent {
+        let later = self.ends.iter().skip(1).zip(&self.ends).map(|(end, start)| end - start);
+        Extent { total: self.bytes.len(), longest: later.fold(self.ends.first().copied().unwrap_or(0), usize::max) }
     }
 }

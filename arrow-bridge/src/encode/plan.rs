@@ -12,7 +12,7 @@ use super::matching::{Column, Holder, Matches, Notes, match_columns, mismatch};
 use super::message::{Marker, Message, Wrapper};
 use super::numbers::{Numbers, is_whole};
 use super::oneof::{Alternative, Oneof};
-use super::output::{Envelope, Piece, Runs};
+use super::output::{Envelope, Runs};
 use super::rows::plain_type;
 use super::texts::{Text, is_binary, is_text};
 use super::time::Time;
@@ -256,9 +256,9 @@ fn join_oneof(oneofs: &mut Vec<Oneof>, name: &str, field: &Field, holder: Option
     });
     let mut filler = Runs::default();
     if let Some(numbers) = Numbers::new(field, &DataType::Int64) {
-        numbers.push(&[field.default_bits()], &mut filler);
+        numbers.push(vec![field.default_bits()], &mut filler);
     } else if field.message_type().is_none() {
-        filler.push(Envelope::new(field, false), Piece::whole(field.default_bytes()));
+        filler.push(Envelope::new(field, false), field.default_bytes());
     }
     let (members, column_name) = (&mut oneofs[index].members, holder.map(|holder| holder.name().into()));
     members.push(Alternative { field_name: field.name().into(), column_name, filler: filler.bytes });

@@ -7,7 +7,7 @@ use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::DataType;
 use zeroparser::{Error, ErrorKind, Field, Kind};
 
-use super::output::{Envelope, Piece, Runs};
+use super::output::{Envelope, Extent, Piece, Runs};
 use super::rows::Rows;
 use super::value::{Fault, Faults, Value, Workspace};
 
@@ -58,7 +58,7 @@ impl<'a> Texts<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn piece(self, row: usize) -> Piece<'a> {
         match self {
             Self::Small(offsets, data) => Piece::new(data, offsets[row] as usize, offsets[row + 1] as usize),
@@ -75,23 +75,33 @@ impl<'a> Texts<'a> {
         }
     }
 
-    /// Calls `visit` with the value of each of `rows`, and its slot among `slots`.
-    #[inline]
-    pub fn for_each(self, rows: Rows, slots: Rows, mut visit: impl FnMut(usize, Piece<'a>)) {
-        if let (Self::Small(offsets, data), Rows::Range { start, len }, Rows::Range { .. }) = (self, rows, slots) {
-            for (slot, ends) in offsets[start..=start + len].windows(2).enumerate() {
-                visit(slot, Piece::new(data, ends[0] as usize, ends[1] as usize));
-            }
-        } else {
-            slots.iter().zip(rows.iter()).for_each(|(slot, row)| visit(slot, self.piece(row)));
+    pub fn extent(self, rows: Rows) -> Extent {
+        if let (Self::Small(offsets, _), Rows::Range { start, len }) = (self, rows) {
+            let (starts, ends) = (&offsets[start..start + len], &offsets[start + 1..=start + len]);
+            let longest = ends.iter().zip(starts).map(|(end, start)| end - start).fold(0, i32::max);
+            return Extent { total: (offsets[start + len] - offsets[start]) as usize, longest: longest as usize };
         }
-    }
-
-    /// The bytes that `rows` hold together.
-    pub fn size(self, rows: Rows) -> usize {
-        rows.iter().fold(0, |size, row| self.piece(row).len.saturating_add(size))
+        Extent::of(rows.iter().map(|row| self.piece(row).len))
     }
 }
+
+/// Runs `$body` with `$pieces` bound to the values of `$rows`. The commonest layout gets a loop of its own.
+macro_rules! with_pieces {
+    ($texts:expr, $rows:expr, |$pieces:ident| $body:expr) => {
+        match ($texts, $rows) {
+            (Texts::Small(offsets, data), Rows::Range { start, len }) => {
+                let ends = offsets[start..=start + len].windows(2);
+                let $pieces = ends.map(move |ends| Piece::new(data, ends[0] as usize, ends[1] as usize));
+                $body
+            }
+            (texts, rows) => {
+                let $pieces = rows.iter().map(move |row| texts.piece(row));
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_pieces;
 
 /// The writer of a string or bytes field.
 pub(super) struct Text {
@@ -131,11 +141,9 @@ impl Value for Text {
         workspace: &mut Workspace,
     ) -> Result<Faults, Error> {
         let texts = Texts::new(array);
-        let size = texts.size(rows);
-        workspace.afford(size.saturating_add(out.bytes.len()))?;
-        out.bytes.reserve(size + rows.len() * self.envelope.bound());
-        out.ends.reserve(rows.len());
-        texts.for_each(rows, Rows::from(0..rows.len()), |_, piece| out.push(self.envelope, piece));
+        let extent = texts.extent(rows);
+        workspace.afford(extent.total.saturating_add(out.bytes.len()))?;
+        with_pieces!(texts, rows, |pieces| out.push_all(self.envelope, extent, pieces));
         Ok(self.check(texts, rows))
     }
 }

@@ -10,9 +10,10 @@ use zeroparser::Error;
 use zeroparser::internal::WellKnownType;
 
 use super::numbers::Numbers;
-use super::output::{Envelope, Piece, Runs, SLACK, store_varint, window};
+use super::output::{Envelope, Extent, NARROW, Piece, Runs, window};
 use super::rows::Rows;
 use super::value::{Fault, Faults, Value, Workspace};
+use super::varints::Word;
 
 const NANOS: i64 = 1_000_000_000;
 const DAY: i64 = 86_400;
@@ -124,7 +125,7 @@ impl Value for Time {
         let mut faults = Faults::new();
         let times = self.load(array, rows, &mut faults);
         // All bodies are stored before any is copied, since a wide load stalls on fresh narrow stores.
-        let mut bodies = vec![([0; SLACK], 0); times.len()];
+        let mut bodies = vec![([0; NARROW], 0); times.len()];
         for (slot, ((seconds, nanos), (body, len))) in times.into_iter().zip(&mut bodies).enumerate() {
             let fields = self.fields(seconds, nanos).unwrap_or_else(|cause| {
                 faults.push(Fault::new(slot, cause));
@@ -132,10 +133,11 @@ impl Value for Time {
             });
             for (number, value) in (1..).zip(fields).filter(|field| field.1 != 0) {
                 body[*len] = number << 3;
-                *len += 1 + store_varint(window(body, *len + 1), value as u64);
+                *len += 1 + Word::varint(value as u64).store(window(body, *len + 1));
             }
         }
-        out.push_all(self.envelope, bodies.iter().map(|(body, len)| Piece::new(body, 0, *len)));
+        let extent = Extent::of(bodies.iter().map(|body| body.1));
+        out.push_all(self.envelope, extent, bodies.iter().map(|(body, len)| Piece::new(body, 0, *len)));
         Ok(faults)
     }
 }

@@ -1,6 +1,7 @@
 //! Rows that are no valid message are reported by row and column, and spare their neighbours.
 
 use arrow_array::*;
+use zeroparser_corpus::wire::{bytes_field, number_field, to_hex};
 use zeroparser_corpus::{CLOSED, LEGACY, OPEN};
 
 use crate::{array, builder, check, check_with, lists, structs, table};
@@ -90,6 +91,15 @@ fn times_out_of_range() {
     let seconds = array(TimestampSecondArray::from(vec![253_402_300_799, 253_402_300_800, i64::MIN]));
     check(OPEN, "at", seconds, &["6207 08ff82d1ffaf07", "!at", "!at"]);
     check(OPEN, "took", array(DurationSecondArray::from(vec![-315_576_000_001])), &["!took"]);
+}
+
+#[test]
+fn nesting_up_to_the_default_limit() {
+    let column = |levels| "next.".repeat(levels) + "i32";
+    let one = || array(Int32Array::from(vec![1]));
+    let deepest = (0..100).fold(number_field(1, 1), |inner, _| bytes_field(13, inner));
+    check(OPEN, &column(100), one(), &[&to_hex(&deepest)]);
+    check(OPEN, &column(101), one(), &["!next.next"]);
 }
 
 #[test]

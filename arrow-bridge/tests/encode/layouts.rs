@@ -138,6 +138,8 @@ fn a_small_table_that_stands_for_terabytes_is_refused() {
     let error = builder(OPEN).build(&rows.schema()).unwrap().encode(&rows).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit);
     assert!(error.cause().contains("--max-batch-memory"));
+    let rows = table([("parts", lists([i32::MAX as usize], array(NullArray::new(i32::MAX as usize))))]);
+    assert_eq!(builder(OPEN).build(&rows.schema()).unwrap().encode(&rows).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
