@@ -8,7 +8,7 @@
 //! let item = Schema::from_sources([("shop.proto", source)])?.message("Item")?;
 //! let mut decoder = DecoderBuilder::new(&item).build()?;
 //!
-//! let records = Frames::from_records([&b"\x0a\x03tea\x10\x02"[..], b"\x0a\x09cut", b"\x0a\x03jam"]);
+//! let records = Frames::from_records([&b"\x0a\x03tea\x10\x02"[..], b"\x0a\x09cut", b"\x0a\x03jam"])?;
 //! for item in decoder.decode(&records) {
 //!     match item {
 //!         Ok(full) => println!("{} rows", full.num_rows()),

@@ -52,7 +52,7 @@ fn many_records_at_once_equal_one_at_a_time() {
     for (files, seed) in SCHEMAS.into_iter().flat_map(|files| (0..3).map(move |seed| (files, seed))) {
         let message = Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap();
         let records = records(files, &message, seed);
-        let frames = Frames::from_records(&records);
+        let frames = Frames::from_records(&records).unwrap();
         for (setting, builder) in builders(&message).into_iter().enumerate() {
             let place = format!("{}, seed {seed}, setting {setting}", files.message);
             let mut plain = builder.clone().with_fast_paths(false).build().unwrap();

@@ -142,7 +142,7 @@ impl Decoder {
     }
 
     fn push_framed(&mut self, record: &[u8]) -> Result<(), Error> {
-        let frames = Frames::from_ranges(record.to_vec().into(), std::iter::once(0..record.len()))?;
+        let frames = Frames::from_records([record])?;
         let (rows, spent, counts) = (self.batch.rows, self.batch.spent, self.batch.counts);
         // The record must stay in the batch, to be taken back whole.
         let cap = self.cap.take();

@@ -90,14 +90,7 @@ fn frames_of(payloads: &dyn Array) -> Result<Frames, Error> {
         Frames::from_ranges(buffer.into(), ranges)
     }
     fn copied<'a>(payloads: impl Iterator<Item = Option<&'a [u8]>>) -> Result<Frames, Error> {
-        let mut buffer = Vec::new();
-        let mut copy = |payload: Option<&[u8]>| {
-            let start = buffer.len();
-            buffer.extend_from_slice(payload.unwrap_or_default());
-            start..buffer.len()
-        };
-        let ranges: Vec<_> = payloads.map(&mut copy).collect();
-        Frames::from_ranges(buffer.into(), ranges)
+        Frames::from_records(payloads.map(Option::unwrap_or_default))
     }
     match payloads.data_type() {
         DataType::Binary => shared(payloads.as_binary::<i32>()),

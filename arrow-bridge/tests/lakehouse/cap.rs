@@ -133,7 +133,7 @@ fn batches_do_not_depend_on_how_records_arrive() {
 
         let mut batches = Vec::new();
         for few in records.chunks(7) {
-            batches.extend(decoder.decode(&Frames::from_records(few)).map(Result::unwrap));
+            batches.extend(decoder.decode(&Frames::from_records(few).unwrap()).map(Result::unwrap));
         }
         batches.extend(decoder.flush());
         assert!(batches == expected);

@@ -47,7 +47,7 @@ fn wire(row: &MessageType, json: &str) -> Vec<u8> {
 
 fn decode(decoder: &mut Decoder, records: &[Vec<u8>]) -> (Vec<RecordBatch>, Vec<Reject>) {
     let (mut batches, mut rejects) = (Vec::new(), Vec::new());
-    for decoded in decoder.decode(&Frames::from_records(records)) {
+    for decoded in decoder.decode(&Frames::from_records(records).unwrap()) {
         decoded.map_or_else(|reject| rejects.push(reject), |batch| batches.push(batch));
     }
     batches.extend(decoder.flush());

@@ -87,7 +87,8 @@ fn views_point_into_the_input_and_keep_it_alive() {
     // Arrow holds twelve bytes or fewer in the view itself.
     let text = "longer than twelve bytes";
     let frames =
-        Frames::from_records(vec![[bytes_field(2, text), bytes_field(26, text), bytes_field(32, text)].concat(); 3]);
+        Frames::from_records(vec![[bytes_field(2, text), bytes_field(26, text), bytes_field(32, text)].concat(); 3])
+            .unwrap();
     let input = frames.buffer().as_ptr_range();
     let table =
         Table::of_frames(&builder(OPEN).with_select(["text", "blob", "texts"]).with_strings(Strings::View), &frames);

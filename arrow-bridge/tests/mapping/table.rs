@@ -40,7 +40,7 @@ impl Table {
     }
 
     pub fn of(builder: &DecoderBuilder, records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        Self::of_frames(builder, &Frames::from_records(records))
+        Self::of_frames(builder, &Frames::from_records(records).unwrap())
     }
 
     pub fn of_hex(builder: DecoderBuilder, records: &[&str]) -> Self {

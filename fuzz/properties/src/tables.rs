@@ -20,7 +20,7 @@ impl Decoded {
     pub fn new(builder: &DecoderBuilder, records: &[Vec<u8>]) -> Option<Self> {
         let mut decoder = builder.build().ok()?;
         let (mut batches, mut rejects) = (Vec::new(), Vec::new());
-        for result in decoder.decode(&Frames::from_records(records)) {
+        for result in decoder.decode(&Frames::from_records(records).unwrap()) {
             match result {
                 Ok(batch) => batches.push(batch),
                 Err(reject) => rejects.push(reject),

@@ -14,7 +14,7 @@ use crate::wire::Span;
 /// A run of records in input order, over one shared buffer. It is cheap to clone.
 ///
 /// ```
-/// let frames = zeroparser::Frames::from_records([&b"\x08\x01"[..], b""]);
+/// let frames = zeroparser::Frames::from_records([&b"\x08\x01"[..], b""]).unwrap();
 /// let sizes: Vec<usize> = frames.iter().map(|frame| frame.message().len()).collect();
 /// assert_eq!(sizes, [2, 0]);
 /// ```
@@ -107,20 +107,18 @@ impl Frames {
         Self { buffer, run: Arc::new(run), labels }
     }
 
-    /// Copies records into one buffer.
-    ///
-    /// # Panics
-    ///
-    /// If they hold 4 GiB or more in all.
-    pub fn from_records(records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+    /// Copies records into one buffer. They must hold under 4 GiB in all.
+    pub fn from_records(records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Self, Error> {
         let (mut buffer, mut spans) = (Vec::new(), Vec::new());
         for record in records {
-            let start = buffer.len();
-            buffer.extend_from_slice(record.as_ref());
-            assert!(u32::try_from(buffer.len()).is_ok(), "the records of one run must hold under 4 GiB");
+            let (start, record) = (buffer.len(), record.as_ref());
+            if start as u64 + record.len() as u64 > u32::MAX.into() {
+                return Err(Error::new(crate::ErrorKind::Limit, "the records of one run must hold under 4 GiB"));
+            }
+            buffer.extend_from_slice(record);
             spans.push(Span::new(start, buffer.len()));
         }
-        Self::new(buffer.into(), Run { spans, places: Places::Bare }, Arc::default())
+        Ok(Self::new(buffer.into(), Run { spans, places: Places::Bare }, Arc::default()))
     }
 
     /// Takes records that already lie in one buffer, with no copy.

@@ -99,7 +99,8 @@ impl<'a, C: Cpu> Builder<'a, C> {
         more.into_iter().try_for_each(|piece| self.scan(def, base, Span(self.scratch.aside[piece].value), levels))
     }
 
-    #[inline(always)]
+    // Inlined without optimization, it would make each level's frame too large for 500 of them.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scan(&mut self, def: &MessageDef, base: usize, piece: Span, levels: usize) -> Option<()> {
         let (cpu, data, routes, end) = (self.cpu, self.wire, def.routes().indexed(), piece.end());
         let mut at = piece.start();

@@ -84,7 +84,8 @@ impl<'a, C: Cpu> Builder<'a, C> {
         Some(span_of(start, self.items.len())?.0)
     }
 
-    #[inline(always)]
+    // Inlined without optimization, it would make each level's frame too large for 500 of them.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unpack(&mut self, field: &FieldDef, run: Span) -> Option<()> {
         let (items, bytes) = (&mut *self.items, &self.wire[run.range()]);
         let is_whole = match field.kind.wire_type() {

@@ -112,4 +112,7 @@ fn the_deepest_json_fits_a_threads_stack() {
     JsonParser::new(&EDGE).with_max_depth(500).parse(json.as_bytes(), &mut wire).unwrap();
     let check = |levels| Parser::new(&EDGE).with_max_depth(levels).check(&wire);
     assert!(check(500).is_ok() && check(499).is_err());
+    let mut printed = Vec::new();
+    JsonPrinter::new(&EDGE).with_max_depth(500).print(&wire, &mut printed).unwrap();
+    assert_eq!(printed, json.as_bytes());
 }
