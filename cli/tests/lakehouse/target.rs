@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use arrow_ipc::writer::StreamWriter;
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use zeroparser_corpus::wire::{bytes_field, delimited, number_field};
 
 use crate::Folder;
@@ -39,6 +41,20 @@ fn every_kind_of_file_gives_the_table() {
     let said = folder.fail(1, &format!("{CONVERT} --target-schema table.json -o out.csv"));
     assert!(said.contains("record 1") && said.contains(r#"300 doesn't fit column "Level""#), "{said}");
     folder.fail(2, &format!("{CONVERT} --target-schema t.parquet --on-error skip -o t.parquet"));
+}
+
+#[test]
+fn parquet_holds_dates_and_times_in_units_that_it_has() {
+    let folder = readings();
+    let table = Schema::new(vec![
+        Field::new("level", DataType::Time32(TimeUnit::Second), true),
+        Field::new("day", DataType::Date64, true),
+    ]);
+    let stream = StreamWriter::try_new(Vec::new(), &table).unwrap().into_inner().unwrap();
+    fs::write(folder.path("t.arrows"), stream).unwrap();
+    folder.succeed(&format!("{CONVERT} --target-schema t.arrows -o t.parquet"));
+    let shown = folder.run(0, "schema --target-schema t.parquet").stdout;
+    assert_eq!(String::from_utf8(shown).unwrap(), "level: Time32(ms)\nday: Date32\n");
 }
 
 #[test]

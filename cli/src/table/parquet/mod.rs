@@ -136,24 +136,31 @@ fn commit(output: BufWriter<Output>) -> Result<()> {
     output.into_inner().map_err(|error| error.into_error())?.commit()
 }
 
-/// Parquet has no timestamps in seconds, and readers would see them as bare integers.
+/// Parquet has no times in seconds and no dates in milliseconds, and readers would see them as bare integers.
 fn storable(schema: &SchemaRef) -> SchemaRef {
-    fn in_milliseconds(field: &Arc<Field>) -> Arc<Field> {
+    fn in_stored_units(field: &Arc<Field>) -> Arc<Field> {
         let data_type = match field.data_type() {
             DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
-            DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_milliseconds).collect()),
-            DataType::List(item) => DataType::List(in_milliseconds(item)),
-            DataType::LargeList(item) => DataType::LargeList(in_milliseconds(item)),
-            DataType::Map(entries, is_sorted) => DataType::Map(in_milliseconds(entries), *is_sorted),
+            DataType::Time32(TimeUnit::Second) => DataType::Time32(TimeUnit::Millisecond),
+            DataType::Date64 => DataType::Date32,
+            DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_stored_units).collect()),
+            DataType::List(item) => DataType::List(in_stored_units(item)),
+            DataType::LargeList(item) => DataType::LargeList(in_stored_units(item)),
+            DataType::Map(entries, is_sorted) => DataType::Map(in_stored_units(entries), *is_sorted),
             _ => return field.clone(),
         };
         Arc::new(field.as_ref().clone().with_data_type(data_type))
     }
-    let is_in_seconds = |data_type: &DataType| matches!(data_type, DataType::Timestamp(TimeUnit::Second, _));
-    if !schema.fields().iter().any(|field| nested::holds(field.data_type(), is_in_seconds)) {
+    let has_other_unit = |data_type: &DataType| {
+        matches!(
+            data_type,
+            DataType::Timestamp(TimeUnit::Second, _) | DataType::Time32(TimeUnit::Second) | DataType::Date64
+        )
+    };
+    if !schema.fields().iter().any(|field| nested::holds(field.data_type(), has_other_unit)) {
         return schema.clone();
     }
-    let fields: Vec<_> = schema.fields().iter().map(in_milliseconds).collect();
+    let fields: Vec<_> = schema.fields().iter().map(in_stored_units).collect();
     Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }
 
