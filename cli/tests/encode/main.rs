@@ -8,6 +8,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use parquet::arrow::ArrowWriter;
+use parquet::data_type::{Int96, Int96Type};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use zeroparser_corpus::wire::hex;
@@ -173,4 +176,27 @@ fn a_table_that_is_cut_short_is_an_error() {
         desk.fails("encode - -o out", &table[..table.len() - 100], 1, "can't read -");
         assert_eq!(desk.read("out"), None);
     }
+}
+
+#[test]
+fn an_int96_time_is_exact_or_refused() {
+    let desk = Desk::new();
+    let proto = "syntax = 'proto3'; import 'google/protobuf/timestamp.proto';
+        message Item { google.protobuf.Timestamp at = 1; }";
+    desk.write("box.proto", proto.as_bytes());
+    let table = |julian_day: u32| {
+        let schema = Arc::new(parse_message_type("message row { required int96 at; }").unwrap());
+        let mut file = SerializedFileWriter::new(Vec::<u8>::new(), schema, Default::default()).unwrap();
+        let mut group = file.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        let mut time = Int96::new();
+        time.set_data(5, 0, julian_day);
+        column.typed::<Int96Type>().write_batch(&[time], None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+        file.into_inner().unwrap()
+    };
+    // Five nanoseconds into 2 January 1970, and into 31 December 9999.
+    assert_eq!(desk.output("encode - -o -", &table(2_440_589)), hex("08 0a06 0880a305 1005"));
+    desk.fails("encode - -o out", &table(5_373_484), 1, "INT96 time outside");
 }
