@@ -76,5 +76,5 @@ export function* convert(
   given: ConvertOptions | undefined,
 ): Generator<Uint8Array<ArrayBuffer>, void> {
   const { rejects, ...options } = checked(given);
-  yield* pass(start, bytes, rejects ? { onError: "skip", ...options } : options, rejects);
+  yield* pass(start, bytes, rejects ? { ...options, onError: options.onError ?? "skip" } : options, rejects);
 }

@@ -80,6 +80,8 @@ test("a bad record is reported, thrown or skipped", () => {
   assert.throws(() => order.toJson(capture, { framing: "varint" }), { kind: "record", badRecord: bad });
   assertFails("record", /record 1.*items\.sku/, () => order.toArrow(capture, { framing: "varint" }));
   assert.equal(order.toJson(capture, { framing: "varint", onError: "skip" }), '{"id":"1"}\n{"id":"3"}\n');
+  const unset = { onError: undefined, rejects: () => {} };
+  assert.equal(order.toJson(capture, { framing: "varint", ...unset }), '{"id":"1"}\n{"id":"3"}\n');
 });
 
 test("maxErrors shortens the list but not the count", () => {
