@@ -173,7 +173,7 @@ def test_what_is_not_a_column_of_payloads(decoder, column, message):
 def test_wrong_calls(decoder):
     with pytest.raises(ValueError, match="rows"):
         decoder.replace(rows="items").decode([b""])
-    with pytest.raises(ValueError, match="on_error"):
+    with pytest.raises(ValueError, match="on_error must be 'stop' or 'skip'"):
         decoder.decode([], on_error="ignore")
 
 

@@ -59,6 +59,13 @@ def test_a_pickle_needs_no_schema_file(tmp_path, orders, payloads):
     assert list(encoder.encode(pa.table({"id": [1]}))) == [b"\x00\x00\x00\x00\x07\x00\x08\x01"]
 
 
+def test_a_pickle_ignores_later_changes_to_a_list_of_fields():
+    select = ["id"]
+    decoder = Decoder(SHOP, "Order", select=select)
+    select.append("status")
+    assert pa.schema(pickle.loads(pickle.dumps(decoder))).names == ["id"]
+
+
 OPTIONS = [
     {"rows": "items", "keep": "id,customer.id", "meta": "_file,_record,_offset"},
     {"select": "status,items.sku", "enums": "number"},

@@ -6,7 +6,8 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import BAD_ORDER, CAPTURES, EDGE, SHOP, convert
+from conftest import BAD_ORDER, CAPTURES, EDGE, SCHEMAS, SHOP, convert
+from mcap.writer import Writer
 from pyspark.errors import PythonException
 from pyspark.sql import functions as sql
 from zeroparser.spark import from_protobuf, read_captures, to_protobuf
@@ -103,6 +104,17 @@ def test_a_folder_of_captures(spark, decoder, expected, tmp_path):
     assert sum(row.id is not None and row["_file"].endswith("c.pb") for row in rows) == 18
     causes = [row.error.split("/")[-1] for row in rows if row.id is None]
     assert [cause[:14] for cause in causes] == ["c.pb: record 3", "c.pb: record 7"]
+
+
+def test_log_times_are_in_microseconds(spark, decoder, tmp_path):
+    with open(tmp_path / "shop.mcap", "wb") as file:
+        writer = Writer(file)
+        writer.start()
+        schema = writer.register_schema("shop.Order", "protobuf", (SCHEMAS / "shop.binpb").read_bytes())
+        writer.add_message(writer.register_channel("/orders", "protobuf", schema), 5_000_007_999, b"\x08\x01", 0)
+        writer.finish()
+    frame = read_captures(spark, file.name, decoder.replace(meta=["_log_time"]))
+    assert frame.select(sql.unix_micros("_log_time")).first()[0] == 5_000_007
 
 
 def test_wrong_calls_fail_on_the_driver(spark, decoder, tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Self, Unpack
+from typing import Self, Unpack, cast
 
 from zeroparser import _native
 from zeroparser._options import (
@@ -20,9 +20,16 @@ from zeroparser._schema import Path, SchemaSource, load_message
 
 
 def _skips(on_error: OnError) -> bool:
-    if on_error not in ("fail", "skip"):
-        raise ValueError(f"on_error must be 'fail' or 'skip', not {on_error!r}")
+    if on_error not in ("stop", "skip"):
+        raise ValueError(f"on_error must be 'stop' or 'skip', not {on_error!r}")
     return on_error == "skip"
+
+
+def _unshared(options: DecoderOptions) -> DecoderOptions:
+    """A copy with lists of its own, so that a pickle has the options that the decoder was built with."""
+    return cast(
+        DecoderOptions, {name: value[:] if isinstance(value, list) else value for name, value in options.items()}
+    )
 
 
 class Decoder:
@@ -58,7 +65,7 @@ class Decoder:
         return self._message, self._options
 
     def __setstate__(self, state: tuple[_native.MessageType, DecoderOptions]) -> None:
-        self._message, self._options = state
+        self._message, self._options = state[0], _unshared(state[1])
         self._native = _native.Decoder(*state)
 
     def __repr__(self) -> str:
@@ -76,7 +83,7 @@ class Decoder:
     @property
     def options(self) -> DecoderOptions:
         """The options that it was given."""
-        return self._options.copy()
+        return _unshared(self._options)
 
     @property
     def skipped_fields(self) -> list[str]:
@@ -87,7 +94,7 @@ class Decoder:
         """A decoder of the same message, with these options changed."""
         return self._of(self._message, self._options | options)
 
-    def decode(self, payloads: Payloads, *, confluent: bool = False, on_error: OnError = "fail") -> _native.Decoded:
+    def decode(self, payloads: Payloads, *, confluent: bool = False, on_error: OnError = "stop") -> _native.Decoded:
         """Decodes an Arrow binary column, or an iterable of bytes, to one struct for each payload.
 
         A null payload is a null struct. A bad one raises `DecodeError` or, with `on_error="skip"`,
@@ -100,7 +107,7 @@ class Decoder:
         capture: Path | bytes,
         *,
         name: str | None = None,
-        on_error: OnError = "fail",
+        on_error: OnError = "stop",
         **options: Unpack[CaptureOptions],
     ) -> _native.Reader:
         """Opens a capture, given by path or as bytes, as a stream of record batches.
@@ -143,7 +150,7 @@ class Encoder:
         """The message's full name."""
         return self._message.name
 
-    def encode(self, rows: ArrowArray | ArrowStream, *, on_error: OnError = "fail") -> _native.Encoded:
+    def encode(self, rows: ArrowArray | ArrowStream, *, on_error: OnError = "stop") -> _native.Encoded:
         """Encodes an Arrow table, batch or struct column to one payload for each row.
 
         A null struct is a null payload. A bad row raises `EncodeError` or, with `on_error="skip"`,

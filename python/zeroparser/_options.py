@@ -17,7 +17,7 @@ class ArrowStream(Protocol):
 
 
 Payloads: TypeAlias = ArrowArray | ArrowStream | Iterable[bytes | bytearray | memoryview | None]
-OnError: TypeAlias = Literal["fail", "skip"]
+OnError: TypeAlias = Literal["stop", "skip"]
 TimeUnit: TypeAlias = Literal["s", "ms", "us", "ns"]
 
 

@@ -86,9 +86,9 @@ def read_captures(
             reader = decoder.read(content.as_py(), name=name.as_py(), on_error=on_error, **options)
             for rows in map(pa.record_batch, reader):
                 causes = [] if error_column is None else [pa.nulls(len(rows), pa.string())]
-                yield pa.record_batch(rows.columns + causes, names)
+                yield pa.record_batch([*map(_in_microseconds, rows.columns), *causes], names)
             if rejects := reader.rejects:
-                nulls = [pa.nulls(len(rejects), field.type) for field in pa.schema(decoder)]
+                nulls = [_in_microseconds(pa.nulls(len(rejects), field.type)) for field in pa.schema(decoder)]
                 yield pa.record_batch([*nulls, pa.array(map(str, rejects), pa.string())], names)
 
     files = spark.read.format("binaryFile").load(path).select("path", "content")
@@ -96,7 +96,7 @@ def read_captures(
 
 
 def _on_error(error_column: str | None) -> OnError:
-    return "fail" if error_column is None else "skip"
+    return "stop" if error_column is None else "skip"
 
 
 def _cause(reject: DecodeError | EncodeError) -> str:
@@ -110,6 +110,12 @@ def _for_spark(decoder: Decoder) -> Decoder:
     """Spark has no unsigned integers, views or dictionaries, and counts time in microseconds."""
     decoder = decoder.replace(unsigned="widen", strings="standard", time_unit="us")
     return decoder.replace(enums="name") if decoder.options.get("enums") == "dictionary" else decoder
+
+
+def _in_microseconds(column: pa.Array) -> pa.Array:
+    """`_log_time` is in nanoseconds whatever the decoder's unit."""
+    is_finer = column.type == pa.timestamp("ns", "UTC")
+    return column.cast(pa.timestamp("us", "UTC"), safe=False) if is_finer else column
 
 
 def _row_type(decoder: Decoder) -> StructType:
