@@ -5,11 +5,12 @@ use clap::ValueEnum;
 use zeroparser::Parser;
 use zeroparser_arrow::{DecoderBuilder, Enums, Strings};
 
-use crate::race::{Contender, Race};
+use crate::race::{Contender, Race, Setup};
 use crate::workload::Workload;
 use crate::{growth, ours};
 
 pub(crate) const OURS: &str = "zeroparser";
+pub(crate) const DEFAULT_BATCHES: &str = "zeroparser, default batches";
 pub(crate) const PTARS: &str = "ptars-core";
 pub(crate) const PROST: &str = "prost";
 pub(crate) const DATABRICKS: &str = "Databricks";
@@ -41,7 +42,7 @@ pub enum Group {
 /// What a user may change about zeroparser's side.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
-    /// Rows in a batch, if not the library's default.
+    /// Rows in a batch, if not the best of four sizes or the library's default.
     pub batch_rows: Option<usize>,
 }
 
@@ -87,12 +88,21 @@ impl Group {
         };
         let builder = || settings.builder(workload);
         let decode = |name, builder| Contender::new(name, expected, [ours::decode(workload, builder)]);
+        let tuned = |pass: fn(&Workload, DecoderBuilder) -> Setup| {
+            let sizes = settings.batch_rows.map_or_else(|| workload.batch_sizes().into(), |rows| vec![rows]);
+            Contender::new(
+                OURS,
+                expected,
+                sizes.into_iter().map(|rows| pass(workload, builder().with_batch_rows(rows))),
+            )
+        };
         // A capture's message may have any name, so only a generated workload is passed over by name.
         let suits = |name| workload.source.is_none() || workload.name == name;
         let mut contenders = match self {
-            Self::Arrow | Self::Shuffled => vec![decode(OURS, builder())],
+            Self::Arrow => vec![tuned(ours::decode), decode(DEFAULT_BATCHES, builder())],
+            Self::Shuffled => vec![tuned(ours::decode)],
             Self::Borrowed => vec![Contender::new(OURS, expected, [ours::read(workload)])],
-            Self::Encode => vec![Contender::new(OURS, expected, [ours::encode(workload, builder())])],
+            Self::Encode => vec![tuned(ours::encode)],
             Self::Names if suits("order") => {
                 vec![decode("numbers", builder()), decode("names", builder().with_enums(Enums::Name))]
             }

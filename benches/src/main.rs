@@ -47,7 +47,7 @@ struct Arguments {
     /// The seed of the generated workloads
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Rows in one of zeroparser's batches, instead of its default
+    /// Rows in one of zeroparser's batches, instead of its default or the best of four sizes
     #[arg(long)]
     batch_rows: Option<usize>,
     /// Also draw the results to this SVG file

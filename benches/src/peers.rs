@@ -9,9 +9,6 @@ use crate::groups::{DATABRICKS, Group, PROST, PTARS};
 use crate::race::{Contender, Run, Setup};
 use crate::workload::Workload;
 
-/// Bytes of records in one of ptars' batches: the sizes of three caches, and beyond them.
-const BATCH_BYTES: [usize; 4] = [32 << 10, 256 << 10, 2 << 20, 16 << 20];
-
 /// The peers of `group`, whose passes must return `expected`.
 pub(crate) fn contenders(group: Group, workload: &Workload, expected: u64) -> Vec<Contender> {
     let peer = |name, settings: Vec<Setup>| Contender::new(name, expected, settings).peer();
@@ -38,9 +35,8 @@ fn dynamic(workload: &Workload, peer: impl FnOnce(&[u8], &str, &BinaryArray) -> 
 }
 
 fn batched(workload: &Workload, peer: fn(&[u8], &str, &BinaryArray, usize) -> Result<Run>) -> Vec<Setup> {
-    let record_bytes = workload.bytes().len().div_ceil(workload.frames.len());
     let with_rows = |rows| dynamic(workload, move |set, message, records| peer(set, message, records, rows));
-    BATCH_BYTES.map(|bytes| with_rows(bytes.div_ceil(record_bytes))).into()
+    workload.batch_sizes().map(with_rows).into()
 }
 
 fn generated(workload: &Workload, destination: Destination) -> Setup {

@@ -131,6 +131,13 @@ impl Workload {
         Rng::with_seed(0).choose_multiple(&mut records, bad).into_iter().for_each(|record| record.push(0x80));
         Ok((self.with_records(records)?, self.count() - bad as u64))
     }
+
+    /// The rows in a batch to try: for 32 KiB, 256 KiB, 2 MiB and 16 MiB of records, which are the
+    /// sizes of three caches and beyond them.
+    pub(crate) fn batch_sizes(&self) -> [usize; 4] {
+        let record_bytes = self.bytes().len().div_ceil(self.frames.len()).max(1);
+        [32 << 10, 256 << 10, 2 << 20, 16 << 20].map(|bytes: usize| bytes.div_ceil(record_bytes))
+    }
 }
 
 #[cfg(test)]

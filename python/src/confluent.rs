@@ -16,14 +16,37 @@ pub(crate) struct Stripped {
     pub(crate) messages: LargeBinaryArray,
 }
 
+/// The message indexes that the headers so far have named.
+#[derive(Default)]
+pub(crate) struct Named {
+    first: Option<Vec<u8>>,
+    pub(crate) is_mixed: bool,
+}
+
+impl Named {
+    fn add(&mut self, header: &[u8]) {
+        // The magic byte 0 is followed by a schema id, and 1 by a GUID.
+        let indexes = &header[if header[0] == 0 { 5 } else { 17 }..];
+        self.is_mixed |= self.first.get_or_insert_with(|| indexes.to_vec()) != indexes;
+    }
+}
+
 impl Stripped {
     /// Adds the payloads with a bad header to `faults`, numbered from `first`.
-    pub(crate) fn new(payloads: &dyn Array, first: u64, faults: &mut Vec<Fault>) -> Result<Self, ArrowError> {
+    pub(crate) fn new(
+        payloads: &dyn Array,
+        first: u64,
+        faults: &mut Vec<Fault>,
+        named: &mut Named,
+    ) -> Result<Self, ArrowError> {
         let payloads = arrow_cast::cast(payloads, &DataType::LargeBinary)?.as_binary::<i64>().clone();
         let mut messages = LargeBinaryBuilder::new();
         for (record, payload) in (first..).zip(&payloads) {
             messages.append_option(payload.and_then(|payload| match confluent_header_len(payload) {
-                Ok(length) => Some(&payload[length..]),
+                Ok(length) => {
+                    named.add(&payload[..length]);
+                    Some(&payload[length..])
+                }
                 Err(error) => {
                     faults.push(Fault::Payload { record, payload: payload.to_vec(), error });
                     None

@@ -7,14 +7,14 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, SchemaRef};
 use pyo3::buffer::PyBuffer;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyUserWarning};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
 use zeroparser::CaptureOptions;
 use zeroparser_arrow::DecoderBuilder;
 
 use crate::capsules::{Capsule, export_schema, import_chunks, join};
-use crate::confluent::Stripped;
+use crate::confluent::{Named, Stripped};
 use crate::errors::{Fault, arrow_error, schema_error};
 use crate::message_type::MessageType;
 use crate::options;
@@ -61,16 +61,22 @@ impl Decoder {
             Some(chunks) => chunks,
             None => vec![gather(payloads)?],
         };
-        payloads.py().detach(|| {
+        let (py, mut named) = (payloads.py(), Named::default());
+        let decoded = py.detach(|| {
             // `_record` counts from the start of an array, so it needs the column in one.
             let chunks = if self.has_meta { vec![join(&chunks)?] } else { chunks };
             let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
             let spare = idle().pop();
             let mut decoder = spare.map_or_else(|| self.builder.build(), Ok).map_err(schema_error)?;
-            let decoded = decode_chunks(&mut decoder, &chunks, confluent, skip);
+            let decoded = decode_chunks(&mut decoder, &chunks, confluent.then_some(&mut named), skip);
             idle().push(decoder);
             decoded
-        })
+        })?;
+        if named.is_mixed {
+            let warning = c"the Confluent headers name different messages, and all were decoded as one";
+            PyErr::warn(py, &py.get_type::<PyUserWarning>(), warning, 2)?;
+        }
+        Ok(decoded)
     }
 
     fn read(
@@ -93,7 +99,7 @@ impl Decoder {
 fn decode_chunks(
     decoder: &mut zeroparser_arrow::Decoder,
     chunks: &[ArrayRef],
-    confluent: bool,
+    mut confluent: Option<&mut Named>,
     skip: bool,
 ) -> PyResult<Decoded> {
     let (before, mut first) = (decoder.counts(), 0);
@@ -101,7 +107,11 @@ fn decode_chunks(
     for chunk in chunks {
         let chunk = binary(chunk)?;
         let mut faults = Vec::new();
-        let stripped = confluent.then(|| Stripped::new(&chunk, first, &mut faults)).transpose().map_err(arrow_error)?;
+        let stripped = confluent
+            .as_deref_mut()
+            .map(|named| Stripped::new(&chunk, first, &mut faults, named))
+            .transpose()
+            .map_err(arrow_error)?;
         let messages = stripped.as_ref().map_or(chunk.as_ref(), |stripped| &stripped.messages);
         let (rows, bad) = decoder.decode_column(messages).map_err(Fault::Column)?;
         faults.extend(bad.iter().map(|reject| {

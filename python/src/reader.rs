@@ -75,6 +75,17 @@ impl Capture {
         Ok(self.builder.build().map_err(Failure::Schema)?.read(capture))
     }
 
+    /// A pipe would seem empty the second time.
+    fn reopen(&self) -> Result<Batches, Failure> {
+        match &self.source {
+            Source::Path(path) if path.metadata().is_ok_and(|file| !file.is_file()) => {
+                let cause = "it is not a regular file, so it can be read only once; use read_all()";
+                Err(Failure::Fault(self.input_fault(Error::new(ErrorKind::Io, cause))))
+            }
+            _ => self.open(),
+        }
+    }
+
     fn input_fault(&self, error: Error) -> Fault {
         Fault::Input { file: self.name.clone(), error }
     }
@@ -129,7 +140,7 @@ impl Pass {
             unopened => {
                 *lock(&self.shared.latest) = self.progress.clone();
                 let unread = lock(&self.shared.unread).take();
-                unopened.insert(unread.map_or_else(|| capture.open(), Ok)?)
+                unopened.insert(unread.map_or_else(|| capture.reopen(), Ok)?)
             }
         };
         let mut rejects = Vec::new();

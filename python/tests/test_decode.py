@@ -96,7 +96,8 @@ def test_the_edge_cases_are_accepted_and_rejected_as_by_googles_runtime(message)
 def test_confluent_headers(decoder):
     guid = b"\x01" + bytes(16) + b"\x02\x02"
     column = [HEADER + b"\x08\x01", HEADER + BAD_ORDER, None, b"\x08\x01", HEADER, guid + b"\x08\x02"]
-    decoded = decoder.decode(column, confluent=True, on_error="skip")
+    with pytest.warns(UserWarning, match="different messages"):
+        decoded = decoder.decode(column, confluent=True, on_error="skip")
     assert ids(decoded) == [1, None, None, None, 0, 2]
     assert [(reject.record, reject.at, reject.payload) for reject in decoded.rejects] == [
         (1, 10, column[1]),

@@ -1,5 +1,7 @@
 """Captures as streams of record batches."""
 
+import os
+
 import duckdb
 import polars as pl
 import pyarrow as pa
@@ -92,3 +94,14 @@ def test_what_cannot_be_opened_fails_at_once(decoder, tmp_path):
 def test_a_nul_in_an_error_reaches_a_stream_consumer(decoder):
     with pytest.raises(pa.ArrowInvalid, match="record 3"):
         pa.table(decoder.read(DAMAGED.read_bytes(), name="a\0b"))
+
+
+def test_a_pipe_refuses_a_second_pass(decoder):
+    source, sink = os.pipe()
+    os.write(sink, b"\x02\x08\x01")
+    os.close(sink)
+    reader = decoder.read(f"/dev/fd/{source}", framing="varint")
+    assert pa.table(reader)["id"].to_pylist() == [1]
+    with pytest.raises(pa.ArrowInvalid, match="only once"):
+        pa.table(reader)
+    os.close(source)

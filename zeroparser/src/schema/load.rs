@@ -152,6 +152,8 @@ fn descendants(messages: &[DescriptorProto]) -> Result<Vec<&DescriptorProto>, Sc
 fn not_a_set(cause: impl std::fmt::Display) -> SchemaError {
     // prost puts the whole path of descriptor fields before the cause.
     let cause = cause.to_string();
-    let cause = cause.rsplit(": ").next().unwrap_or_default();
+    // Its parts have no spaces, and the cause may have a colon of its own.
+    let parts = cause.split(": ").skip(1).skip_while(|part| !part.contains(' '));
+    let cause = parts.collect::<Vec<_>>().join(": ");
     SchemaError::new(SchemaErrorKind::Invalid, format!("not a descriptor set (FileDescriptorSet): {cause}"))
 }
