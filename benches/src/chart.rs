@@ -1,6 +1,6 @@
 //! Results as an SVG bar chart.
 
-use crate::groups::{Group, MEMCPY, OURS};
+use crate::groups::{DEFAULT_BATCHES, Group, MEMCPY, OURS};
 use crate::race::Outcome;
 
 const COLUMNS: usize = 3;
@@ -41,7 +41,7 @@ pub fn chart(results: &[(Group, Vec<Outcome>)]) -> String {
 
 /// Draws one race from the baseline `y`, and returns its last baseline.
 fn panel(body: &mut String, x: usize, mut y: usize, outcome: &Outcome) -> usize {
-    let names = outcome.seconds.iter().map(|&(name, _)| name).filter(|&name| name != MEMCPY);
+    let names = outcome.seconds.iter().map(|&(name, _)| name).filter(|&name| name != MEMCPY && name != DEFAULT_BATCHES);
     let speeds: Vec<_> = names.filter_map(|name| Some((name, outcome.speed(name)?))).collect();
     let fastest = speeds.iter().map(|&(_, speed)| speed).fold(0.0, f64::max);
     let left = x + LABEL_WIDTH;

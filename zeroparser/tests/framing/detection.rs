@@ -80,6 +80,8 @@ fn one_damaged_record_is_read_so_that_its_fault_is_reported() {
         assert_eq!(found(&auto(), &frame(framing, &record)), framing);
     }
     assert_eq!(found(&CaptureOptions::new().with_message(&message(FEED.schema)), &FEED.bytes[..500]), Framing::Single);
+    // An id, and a coupon that is not UTF-8.
+    assert_eq!(found(&auto(), b"CAc6Af8="), Framing::Base64);
 }
 
 #[test]

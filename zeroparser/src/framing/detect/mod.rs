@@ -165,7 +165,9 @@ fn damaged<'t>(head: Head<'_>, trials: &'t [Trial]) -> Option<&'t Trial> {
         let records = trial.good + trial.bad + trial.empty + usize::from(trial.tail > 0);
         // A length that matches the input, or a line that decodes, is evidence by itself.
         let is_framed = trial.framing != Framing::Single && trial.tail == 0 && trial.unopened.is_none();
-        let is_spelt = trial.framing == Framing::Hex && is_framed && head.is_whole;
+        // Many words are base64, so that needs a known field too.
+        let is_line = trial.framing == Framing::Hex || trial.framing == Framing::Base64 && score.known_fields > 0;
+        let is_spelt = is_line && is_framed && head.is_whole;
         let is_likely =
             score.known_fields >= if is_framed { 1 } else { 3 } && score.known_bytes > 4 * score.unknown_bytes;
         let is_candidate = records == 1 && trial.lost.is_none() && (is_likely || is_spelt && !trial.is_confluent);
