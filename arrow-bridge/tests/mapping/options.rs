@@ -250,3 +250,9 @@ fn a_recursive_message_that_occurs_twice_is_held_merged() {
     let table = Table::of_hex(open("next"), &["6a05 0801 1201 61 6a04 0802 7801"]);
     table.assert_rows(json!([{"next": bytes("0802 120161 7801")}]));
 }
+
+#[test]
+fn a_recursive_message_that_occurs_twice_keeps_unknown_fields_verbatim() {
+    let table = Table::of_hex(open("next"), &["6a02 0801 6a04 9806 8100"]);
+    table.assert_rows(json!([{"next": bytes("0801 98068100")}]));
+}

@@ -115,9 +115,12 @@ impl Encoded {
         } else if pieces > 1 {
             // The joined pieces would still hold every value that a later one replaced.
             let merger = self.merger.get_or_insert_with(|| Parser::new(&self.message).with_max_depth(self.levels));
-            let mut merged = Vec::with_capacity(self.joined.len());
-            write_message(merger.parse(&self.joined)?, &mut merged);
-            self.joined = merged;
+            let message = merger.parse(&self.joined)?;
+            if is_wholly_known(Value::Message(message)) {
+                let mut merged = Vec::with_capacity(self.joined.len());
+                write_message(message, &mut merged);
+                self.joined = merged;
+            }
         }
         Ok(())
     }
@@ -131,6 +134,19 @@ impl Encoded {
         self.pad(rows);
         self.rows = 0;
         self.values.finish(rows, nulls, zeros)
+    }
+}
+
+/// Whether encoding `value` afresh loses nothing. Unknown fields must stay verbatim, and parsing
+/// drops those inside a map's entries unseen.
+fn is_wholly_known(value: Value) -> bool {
+    match value {
+        Value::Message(message) => {
+            message.unknown_fields().len() == 0 && message.fields().all(|(_, value)| is_wholly_known(value))
+        }
+        Value::List(list) => list.iter().all(is_wholly_known),
+        Value::Map(map) => map.iter().next().is_none(),
+        _ => true,
     }
 }
 
