@@ -24,6 +24,8 @@ const AIM: f64 = 0.92;
 const FULL: f64 = 0.8;
 /// Until a step has shown otherwise, text is taken to be this much larger than Arrow's buffers.
 const TEXT_RATIO: f64 = 64.0;
+/// A step takes at most this many times the data of the largest before it, as a few rows say little about many.
+const GROWTH: usize = 6;
 
 pub struct Parts {
     folder: PathBuf,
@@ -38,6 +40,8 @@ pub struct Parts {
     current: Option<Part>,
     /// Encoded bytes for each byte of Arrow data.
     ratio: f64,
+    /// The most Arrow data in any step so far.
+    largest_step: Option<usize>,
     /// What the last file grew by when it was closed; at first, the size of a file with no rows.
     footer_bytes: f64,
 }
@@ -97,6 +101,7 @@ impl Parts {
             count: 0,
             current: None,
             ratio,
+            largest_step: None,
             footer_bytes: 0.0,
         };
         // This file stays if no rows come. Otherwise the first part replaces it.
@@ -149,7 +154,10 @@ impl TableWriter for Parts {
             let mut part = self.current.take().map_or_else(|| self.open(), Ok)?;
             let room = self.file_bytes - self.footer_bytes - part.bytes;
             let size = |rows| data_bytes(&batch, 0..rows).max(rows.div_ceil(8));
-            let fits = |rows| (part.step + size(rows)) as f64 * self.ratio <= room * AIM;
+            let trusted =
+                self.largest_step.filter(|_| self.may_cut).map_or(usize::MAX, |step| step.saturating_mul(GROWTH));
+            let most = trusted.min((room * AIM / self.ratio) as usize);
+            let fits = |rows| part.step + size(rows) <= most;
             let rows = match batch.num_rows() {
                 all if fits(all) => all,
                 all if self.may_cut => longest(all, fits).max(usize::from(!part.has_rows)),
@@ -162,8 +170,12 @@ impl TableWriter for Parts {
                 batch = batch.slice(rows, batch.num_rows() - rows);
             }
             let mut is_full = batch.num_rows() > 0;
-            if is_full && part.step > 0 {
+            if is_full && part.step == 0 && most == trusted {
+                // The next row is larger than any step so far, which is no reason to end the file.
+                (self.largest_step, is_full) = (Some(trusted), false);
+            } else if is_full && part.step > 0 {
                 let bytes = part.writer.size()? as f64;
+                self.largest_step = self.largest_step.max(Some(part.step));
                 self.ratio = (bytes - part.bytes).max(1.0) / std::mem::take(&mut part.step) as f64;
                 part.bytes = bytes;
                 is_full = bytes + self.footer_bytes >= self.file_bytes * FULL;

@@ -208,8 +208,13 @@ fn a_damaged_input_leaves_the_old_output() {
     let whole = fs::read(folder.path("2.parquet")).unwrap();
     let mut blanked = whole.clone();
     blanked[4..40].fill(0xff);
+    // A dictionary page that claims to be a data page makes the `parquet` crate panic.
+    let mut mislabelled = whole.clone();
+    mislabelled[5] = 0;
     fs::write(folder.path("all.parquet"), "old").unwrap();
-    for damaged in [&whole[..whole.len() / 2], &whole[whole.len() / 2..], &blanked, b"", b"id,name\n1,a\n"] {
+    for damaged in
+        [&whole[..whole.len() / 2], &whole[whole.len() / 2..], &blanked, &mislabelled, b"", b"id,name\n1,a\n"]
+    {
         fs::write(folder.path("2.parquet"), damaged).unwrap();
         for mode in ["", "--rewrite"] {
             let said = folder.fail(1, &format!("compact 0.parquet 2.parquet -o all.parquet {mode}"));
