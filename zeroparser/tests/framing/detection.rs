@@ -163,3 +163,30 @@ fn a_wrong_message_is_told_a_better_one() {
     // As an address, an order's timestamp is a string that isn't UTF-8.
     assert_says(of("Address").open(ORDERS.bytes).unwrap_err(), "--message shop.Order --framing varint");
 }
+
+#[test]
+fn a_flag_that_keeps_a_capture_from_fitting_is_named() {
+    let refusal = |options: CaptureOptions| options.open(ORDERS.bytes).unwrap_err();
+    assert_says(refusal(auto().with_confluent(true)), "fits --framing varint with no --confluent");
+    assert_says(refusal(auto().with_compression(Compression::Gzip)), "fits --framing varint with no --compression");
+}
+
+#[test]
+fn a_whole_capture_spelt_as_text_is_told_to_be_decoded() {
+    for (spelling, command) in [(Framing::Base64, "base64 -d"), (Framing::Hex, "xxd -r -p")] {
+        for framing in [Framing::Grpc, Framing::Varint, Framing::U32Be] {
+            for count in [3, 1000] {
+                let error = refusal(&frame(spelling, &capture(framing, &orders(count))));
+                assert_says(error, &format!("fits --framing {framing}: decode it first, with `{command}`"));
+            }
+        }
+    }
+}
+
+#[test]
+fn nested_groups_are_left_to_the_depth_limit_even_if_their_tags_are_printable() {
+    for number in [1, 5, 15] {
+        let groups = [vec![number << 3 | 3; 10_000], vec![number << 3 | 4; 10_000]].concat();
+        assert_eq!(found(&auto(), &groups), Framing::Single, "{number}");
+    }
+}

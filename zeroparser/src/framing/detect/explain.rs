@@ -1,10 +1,11 @@
 //! Says what an input is when no framing fits it.
 
-use super::score::score;
+use super::score::{MAX_DEPTH, score};
 use super::trial::{Head, Trial};
 use crate::framing::confluent::Header;
 use crate::framing::cut::{Cut, cut};
-use crate::framing::{CaptureOptions, Framing, MAX_RECORD_BYTES};
+use crate::framing::{CaptureOptions, Compression, Framing, MAX_RECORD_BYTES, lines};
+use crate::wire::WireType;
 use crate::{ErrorKind, MessageType};
 
 /// How much of the head is tried against every message of a schema, or searched for newlines.
@@ -30,7 +31,10 @@ const OTHER_FORMATS: [(&[u8], &str); 10] = [
 
 /// Whether `bytes` is UTF-8, perhaps cut inside a character, with no control character but blanks.
 pub(super) fn is_text(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| byte >= 0x20 || matches!(byte, b'\t' | b'\n' | b'\r'))
+    // The group tags of fields 4 to 15 are printable, and too many in a row are for the depth limit to refuse.
+    let groups = bytes.iter().take_while(|&&byte| byte & 7 == WireType::StartGroup as u8).count();
+    groups <= MAX_DEPTH
+        && bytes.iter().all(|&byte| byte >= 0x20 || matches!(byte, b'\t' | b'\n' | b'\r'))
         && std::str::from_utf8(bytes)
             .map_or_else(|error| error.error_len().is_none() && error.valid_up_to() > 64, |_| true)
 }
@@ -57,7 +61,7 @@ pub(super) fn accident(head: Head<'_>) -> Option<String> {
 }
 
 fn text(head: Head<'_>) -> Option<String> {
-    let text = crate::framing::lines::trim(head.bytes);
+    let text = lines::trim(head.bytes);
     if matches!(text, [b'{' | b'[', ..]) {
         return Some(
             "the input is JSON, not binary protobuf: `zeroparser encode` turns ProtoJSON lines into a capture"
@@ -77,6 +81,9 @@ fn text(head: Head<'_>) -> Option<String> {
              join the lines, or decode the file first"
         ));
     }
+    if let Some(capture) = spelt_capture(head) {
+        return Some(capture);
+    }
     let decodes = |framing| {
         let trial = Trial::run(sample(head), framing, false);
         trial.unopened.is_none()
@@ -84,6 +91,42 @@ fn text(head: Head<'_>) -> Option<String> {
     };
     (!decodes(Framing::Hex) && !decodes(Framing::Base64))
         .then(|| "the input is text, but not lines of hex or base64, so it is no protobuf capture".to_owned())
+}
+
+/// Spots a first line that spells frames where a bare message should be, as gRPC-Web's text format does.
+fn spelt_capture(head: Head<'_>) -> Option<String> {
+    let sample = sample(head);
+    // gRPC-Web pads each frame's base64 by itself.
+    let line = sample.bytes.split(|byte| b"\r\n=".contains(byte)).next()?;
+    let is_whole = sample.is_whole || line.len() < sample.bytes.len();
+    [(Framing::Hex, "xxd -r -p"), (Framing::Base64, "base64 -d")].into_iter().find_map(|(spelling, command)| {
+        let mut bytes = Vec::new();
+        lines::decode(spelling, line, &mut bytes).ok()?;
+        let flags = clean_fit(Head { bytes: &bytes, is_whole, ..head }, |framing| {
+            framing != Framing::Single && !framing.is_lines()
+        })?;
+        Some(format!("the input is {spelling} of a capture that fits {flags}: decode it first, with `{command}`"))
+    })
+}
+
+/// The flags of the best reading, if it has one of the `wanted` framings and leaves next to nothing unexplained.
+fn clean_fit(head: Head<'_>, wanted: impl Fn(Framing) -> bool) -> Option<String> {
+    let trials = super::trials(head);
+    let trial = *super::best(head, &trials, true).first()?;
+    (wanted(trial.framing) && trial.good > 0 && 4 * trial.cost(head) < trial.score.known_bytes).then(|| trial.flags())
+}
+
+/// The flags that fit once a header or a compression that was asked for is left out.
+fn without_flags(head: Head<'_>) -> Option<String> {
+    let given = head.options;
+    let (options, flags) = if given.is_confluent() {
+        (CaptureOptions { confluent: false, schema_id: None, ..given.clone() }, "--confluent or --schema-id")
+    } else if given.compression != Compression::Auto {
+        (CaptureOptions { compression: Compression::Auto, ..given.clone() }, "--compression")
+    } else {
+        return None;
+    };
+    Some(format!("{} with no {flags}", clean_fit(Head { options: &options, ..head }, |_| true)?))
 }
 
 /// Whether the head from `start` on is messages with a newline after each. `found` came before.
@@ -127,7 +170,7 @@ pub(super) fn no_fit(head: Head<'_>, trials: &[Trial]) -> String {
     let name = head.message.map_or("protobuf", MessageType::full_name);
     let start: String = head.bytes.iter().take(8).map(|byte| format!(" {byte:02x}")).collect();
     let mut text = format!("no framing fits the input as {name} (it begins{start})");
-    if let Some(hint) = other_message(head) {
+    if let Some(hint) = without_flags(head).or_else(|| other_message(head)) {
         return format!("{text}, but it fits {hint}");
     }
     let is_tiled = |trial: &Trial| {

@@ -7,7 +7,7 @@ use crate::schema::tables::{FieldDef, MessageDef, Tables};
 use crate::wire::WireType;
 use crate::{Kind, MessageType};
 
-const MAX_DEPTH: usize = 100;
+pub(super) const MAX_DEPTH: usize = 100;
 /// With no schema, a field of a higher number is more likely a misreading than a field.
 const MAX_LIKELY_NUMBER: u64 = 2047;
 
