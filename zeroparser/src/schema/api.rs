@@ -121,7 +121,9 @@ impl Schema {
         if found.is_empty() {
             found.extend((0..self.tables.messages.len() as u32).filter(is_named));
         }
-        if found.is_empty() {
+        if found.is_empty() && self.tables.listed.is_empty() {
+            return Err(SchemaError::new(SchemaErrorKind::NotFound, "the schema has no messages"));
+        } else if found.is_empty() {
             let known = self.tables.listed.iter().map(|&id| self.name(id));
             return Err(SchemaError::not_found(&format!("the schema has no message {name:?}"), name, known));
         }

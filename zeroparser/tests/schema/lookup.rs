@@ -35,6 +35,7 @@ fn the_sole_message_is_never_a_guess() {
     assert_eq!(compile("message A { message B {} }").sole_message().unwrap().name(), "A");
     assert_refused(compile(TEXT).sole_message(), Ambiguous, "shop.Order, shop.Refund, shop.Value");
     assert_refused(compile("enum E { A = 0; }").sole_message(), NotFound, "no messages");
+    assert_refused(compile("").message("Order"), NotFound, "no messages");
 }
 
 #[test]

@@ -21,6 +21,8 @@ fn byte_order_mark_line_ends_and_latin_1_change_nothing() {
     let crlf = SHOP.source.replace('\n', "\r\n\r\n");
     let messy = [b"\xef\xbb\xbf// caf\xe9\r\n/* import \"no.proto\"; \xff */", crlf.as_bytes()].concat();
     assert_eq!(outline(&Schema::from_sources([("shop.proto", messy)]).unwrap()), outline(&compile(SHOP.source)));
+    let cr = format!("// A comment.\n{}", SHOP.source).replace('\n', "\r");
+    assert_eq!(outline(&compile(&cr)), outline(&compile(SHOP.source)));
 }
 
 #[test]

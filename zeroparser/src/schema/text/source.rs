@@ -20,6 +20,8 @@ impl Source {
     pub fn new(label: &str, bytes: &[u8]) -> Self {
         // Lossy, because comments in Latin-1 exist and protoc accepts them.
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        // With lines that end in CR alone, the first comment would take the rest of the file.
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let (mut imports, mut import_offsets) = (Vec::new(), Vec::new());
         let mut previous = ["", ""];
         for (offset, token) in tokens(&text) {
