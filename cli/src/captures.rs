@@ -31,6 +31,8 @@ pub struct Captures {
     report: Report,
     /// The notes so far, since a thousand inputs of one kind need only one.
     said: HashSet<String>,
+    /// Held until the end: reading runs ahead of decoding, past a record that may stop the run.
+    warnings: Vec<String>,
     records: u64,
     tombstones: u64,
     filtered: u64,
@@ -65,6 +67,7 @@ impl Captures {
             waiting: inputs.into_iter(),
             report: report.clone(),
             said: HashSet::new(),
+            warnings: Vec::new(),
             records: 0,
             tombstones: 0,
             filtered: 0,
@@ -84,7 +87,13 @@ impl Captures {
     /// The records' type. It is `None` only when there is no schema, and the input holds none.
     pub fn message(&self) -> Result<Option<MessageType>> {
         match (&self.message, &self.schema) {
-            (None, Some(schema)) => Ok(Some(sole_message(schema)?)),
+            (None, Some(schema)) => {
+                // These tell why a Confluent header didn't choose.
+                if let Some(Current { name, reader, .. }) = &self.current {
+                    reader.summary().warnings().iter().for_each(|text| self.report.warn(&format!("{name}: {text}")));
+                }
+                sole_message(schema).map(Some)
+            }
             (message, _) => Ok(message.clone()),
         }
     }
@@ -104,9 +113,10 @@ impl Captures {
         self.records
     }
 
-    /// Says the last warnings, and gives the summary's counts of what was skipped or seen in headers.
+    /// Says the warnings, and gives the summary's counts of what was skipped or seen in headers.
     pub fn finish(mut self) -> Vec<String> {
         self.close_current();
+        self.warnings.iter().for_each(|warning| self.report.warn(warning));
         let mut counts = Vec::new();
         if self.tombstones > 0 {
             counts.push(counted(self.tombstones, "tombstone"));
@@ -160,7 +170,7 @@ impl Captures {
         }
         for warning in summary.warnings() {
             if self.said.insert(warning.clone()) {
-                self.report.warn(&format!("{name}: {warning}"));
+                self.warnings.push(format!("{name}: {warning}"));
             }
         }
     }

@@ -100,3 +100,13 @@ fn the_deepest_nesting_allowed_fits_every_threads_stack() {
         folder.run(&format!("{call} --max-depth 500")).exits(0).says("1 row");
     }
 }
+
+#[test]
+fn what_follows_the_record_that_stops_a_run_is_not_warned_of() {
+    let folder = Folder::new();
+    folder.write("long.pb", [DAMAGED_ORDERS.bytes, b"\x80\x80\x80\x80\x10"].concat());
+    let call = format!("convert long.pb {ORDER} --threads 2 -o out.arrow");
+    let run = folder.run(&call).exits(1).says("record 3");
+    assert!(run.stderr.starts_with("error: "), "{}", run.stderr);
+    folder.run(&format!("{call} --on-error skip")).exits(0).says("the records after it are lost");
+}
