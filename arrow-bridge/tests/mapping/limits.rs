@@ -1,7 +1,7 @@
 //! Each limit names its flag, and holds exactly at its value.
 
 use serde_json::json;
-use zeroparser::ErrorKind;
+use zeroparser::{ErrorKind, Frames};
 use zeroparser_corpus::OPEN;
 use zeroparser_corpus::wire::{bytes_field, hex};
 
@@ -63,4 +63,12 @@ fn empty_messages_under_a_wide_type_are_charged_for_their_columns() {
     let full = bytes_field(1, (1..=1000).flat_map(|n| zeroparser_corpus::wire::number_field(n, 1)).collect::<Vec<_>>());
     let table = Table::of(&builder.with_max_batch_memory(10 << 20), [[full, hex("0a00").repeat(100_000)].concat()]);
     assert_eq!(table.rejects[0].error().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn untouched_columns_do_not_cut_a_wide_table_into_small_batches() {
+    let fields: String = (1..=4000).map(|n| format!("int64 f{n} = {n};")).collect();
+    let mut decoder = builder_of(&format!("message M {{ {fields} }}")).build().unwrap();
+    let batch = decoder.decode(&Frames::from_records([b""; 8192])).next();
+    assert_eq!(batch.unwrap().unwrap().num_rows(), 8192);
 }
