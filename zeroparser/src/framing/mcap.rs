@@ -214,6 +214,10 @@ impl Topic {
         if !matches!(opcode, op::SCHEMA | op::CHANNEL | op::MESSAGE) {
             return None;
         }
+        if check_strings(opcode, data).is_none() {
+            self.fail(&framing_error("the MCAP file is damaged: a string is longer than its record"));
+            return None;
+        }
         match mcap::parse_record(opcode, data) {
             Ok(Record::Message { header, data }) if self.wanted.contains(&header.channel_id) => {
                 let (index, limit, start) = (self.index, self.options.max_record_bytes, self.buffer.len());
@@ -289,5 +293,30 @@ impl Topic {
         self.is_done = true;
         let cause = format!("record {} at offset {}: {}", self.index, self.offset, error.cause());
         self.pending = Some(CaptureError::Input(Error::new(error.kind(), cause)));
+    }
+}
+
+/// `None` if a string of a schema or channel runs past its record. The `mcap` crate takes memory for
+/// the length that a string claims, up to 4 GiB, before it reads a byte of it.
+fn check_strings(opcode: u8, record: &[u8]) -> Option<()> {
+    fn split_length(bytes: &[u8]) -> Option<(usize, &[u8])> {
+        bytes.split_first_chunk().map(|(length, rest)| (u32::from_le_bytes(*length) as usize, rest))
+    }
+    fn skip_two_strings(bytes: &[u8]) -> Option<&[u8]> {
+        (0..2).try_fold(bytes, |bytes, _| split_length(bytes).and_then(|(length, rest)| rest.get(length..)))
+    }
+    match opcode {
+        // An id, then the name and the encoding.
+        op::SCHEMA => skip_two_strings(record.get(2..)?).map(drop),
+        // Two ids, the topic and the encoding, then keys and values.
+        op::CHANNEL => {
+            let (length, metadata) = split_length(skip_two_strings(record.get(4..)?)?)?;
+            let mut rest = metadata;
+            while metadata.len() - rest.len() < length {
+                rest = skip_two_strings(rest)?;
+            }
+            Some(())
+        }
+        _ => Some(()),
     }
 }

@@ -126,6 +126,21 @@ fn damage_never_gives_other_messages_silently() {
 }
 
 #[test]
+fn a_string_that_claims_gigabytes_is_refused_before_memory_is_taken() {
+    let mut writer = WriteOptions::new().use_chunks(false).create(Cursor::new(Vec::new())).unwrap();
+    let schema = writer.add_schema("<name>", "<syntax>", SHOP.descriptor_set).unwrap();
+    writer.add_channel(schema, "<topic>", "<encoding>", &BTreeMap::from([("<key>".into(), "<value>".into())])).unwrap();
+    writer.finish().unwrap();
+    let whole = writer.into_inner().into_inner();
+    for text in ["<name>", "<syntax>", "<topic>", "<encoding>", "<key>", "<value>"] {
+        let mut input = whole.clone();
+        input[whole.windows(text.len()).position(|bytes| bytes == text.as_bytes()).unwrap() - 1] = 0xff;
+        let error = named(Framing::Mcap).open(&input[..]).map(drop).unwrap_err();
+        assert_says(&error, "a string is longer than its record");
+    }
+}
+
+#[test]
 fn a_large_message_is_rejected_alone() {
     let input = file(WriteOptions::new(), &[("/orders", SHOP, vec![vec![8; 102], vec![8, 1]])]);
     let outcome = read(&CaptureOptions::new().with_max_record_bytes(100), &input);
