@@ -119,7 +119,7 @@ fn scatter<'a, const WIDTH: usize>(
     cursors: &mut [usize],
     slots: Rows,
     pieces: impl Iterator<Item = Piece<'a>>,
-    otherwise: &mut dyn FnMut(&mut [u8], usize, &'a [u8]) -> usize,
+    otherwise: &mut Otherwise<'a, '_>,
 ) {
     macro_rules! advance {
         ($cursor:expr, $piece:expr) => {{
@@ -157,3 +157,6 @@ fn append(out: &mut Vec<u8>, piece: Piece) {
         _ => out.extend_from_slice(piece.bytes()),
     }
 }
+
+/// Writes a piece that the shortcut declines at a cursor, and returns the cursor after it.
+type Otherwise<'a, 'f> = dyn FnMut(&mut [u8], usize, &'a [u8]) -> usize + 'f;

@@ -115,9 +115,9 @@ impl Spelt {
         }
         match u64::BITS - all.leading_zeros() {
             ..=14 => spell_short::<2>(&mut values),
-            ..=21 => spell_short::<3>(&mut values),
-            ..=35 => spell_short::<5>(&mut values),
-            ..=49 => spell_short::<7>(&mut values),
+            15..=21 => spell_short::<3>(&mut values),
+            22..=35 => spell_short::<5>(&mut values),
+            36..=49 => spell_short::<7>(&mut values),
             _ => {
                 let mut highs = vec![0; values.len()];
                 for (value, high) in values.iter_mut().zip(&mut highs) {

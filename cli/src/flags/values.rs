@@ -29,7 +29,7 @@ pub fn depth() -> RangedU64ValueParser<usize> {
 pub fn size(text: &str) -> Result<usize, String> {
     let text = text.trim().to_lowercase();
     let number = text.trim_end_matches(char::is_alphabetic);
-    let scale: Option<u64> = match text[number.len()..].as_bytes() {
+    let scale: Option<u64> = match &text.as_bytes()[number.len()..] {
         [] | [b'b'] => Some(1),
         [prefix, rest @ ..] => b"kmgt".iter().position(|known| known == prefix).and_then(|index| match rest {
             b"" | b"b" => Some(1000_u64.pow(index as u32 + 1)),

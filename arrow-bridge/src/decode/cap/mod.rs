@@ -118,7 +118,7 @@ impl Cap {
 
     /// The rows that have left the decoder's batch and are not yet taken.
     pub fn rows(&self) -> usize {
-        self.packer.rows()
+        self.packer.held()
     }
 
     /// Whether decoding should pause for [`take_full`](Self::take_full).

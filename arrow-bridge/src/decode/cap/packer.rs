@@ -87,7 +87,7 @@ impl Packer {
         }
     }
 
-    pub(super) fn rows(&self) -> usize {
+    pub(super) fn held(&self) -> usize {
         self.held
     }
 
