@@ -8,6 +8,8 @@ import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 
 const TARGET = "wasm32-unknown-unknown";
+/** The default of 1 MiB has no room for the deepest `maxDepth`. */
+const STACK = `-Clink-arg=-zstack-size=${8 << 20}`;
 const MODULE = "zeroparser_bg.wasm";
 
 const { dev } = parseArgs({ options: { dev: { type: "boolean" } } }).values;
@@ -21,7 +23,15 @@ const run = (program, ...parameters) =>
 const workspace = JSON.parse(run("cargo", "metadata", "--format-version=1", "--no-deps"));
 const crate = workspace.packages.find(({ name }) => name === "zeroparser-wasm");
 
-run("cargo", "build", "--package=zeroparser-wasm", `--target=${TARGET}`, `--profile=${dev ? "dev" : "wasm"}`);
+run(
+  "cargo",
+  "rustc",
+  "--package=zeroparser-wasm",
+  `--target=${TARGET}`,
+  `--profile=${dev ? "dev" : "wasm"}`,
+  "--",
+  STACK,
+);
 const compiled = `${workspace.target_directory}/${TARGET}/${dev ? "debug" : "wasm"}/zeroparser_wasm.wasm`;
 run("cargo", "run", "--quiet", "--package=zeroparser-bindgen", compiled, "build");
 

@@ -160,6 +160,10 @@ test("nesting fits the stack, up to the deepest limit", () => {
     assert.deepEqual(open.validate(deepest, settings).errors, []);
     assert.equal(open.toJson(deepest, settings), `${'{"next":'.repeat(levels)}{"i32":1}${"}".repeat(levels)}\n`);
     assert.equal(rowsOf(open.toArrow(deepest, { ...settings, recursiveAs: "json" })).length, 1);
+    const unrolled = Schema.fromProto({
+      "a.proto": "message A { optional int32 a = 1; optional A next = 13; }",
+    }).message();
+    assert.ok(unrolled.toArrow(deepest, { ...settings, recursion: levels - 1, flatten: true }).length > 0);
     assert.equal(open.inspect(deepest, options).fault, undefined);
     assert.equal(inspect(deepest, options).fault, undefined);
     assert.match(open.validate(nested(levels + 1), settings).errors[0]?.error ?? "", /max-depth/);

@@ -23,10 +23,21 @@ pub struct JsonPrinter {
     root: MessageType,
     parser: Parser,
     /// Idle parsers for the payloads of `Any`. Each level of nesting takes one while it prints.
-    spare: Vec<Parser>,
+    spare: Vec<Spare>,
     max_depth: usize,
     /// How many strings were escaped so far, if that is allowed.
     escaped: Option<u64>,
+}
+
+/// A parser takes kilobytes, which must stay out of the frames of the writer's recursion.
+#[derive(Debug)]
+struct Spare(Box<Parser>);
+
+impl Spare {
+    #[inline(never)]
+    fn new(message: &MessageType) -> Self {
+        Self(Box::new(Parser::new(message)))
+    }
 }
 
 impl JsonPrinter {
@@ -77,7 +88,7 @@ impl JsonPrinter {
 
 struct Writer<'a> {
     root: &'a MessageType,
-    spare: &'a mut Vec<Parser>,
+    spare: &'a mut Vec<Spare>,
     record: &'a [u8],
     out: &'a mut Vec<u8>,
     escaped: Option<u64>,
@@ -223,7 +234,7 @@ impl Writer<'_> {
             return self.put(b"{}");
         }
         let (message_type, levels) = (any_type(self.root, url).map_err(unrepresentable)?, descend(levels)?);
-        let mut parser = self.spare.pop().unwrap_or_else(|| Parser::new(self.root));
+        let Spare(mut parser) = self.spare.pop().unwrap_or_else(|| Spare::new(self.root));
         parser.retarget(message_type, levels);
         let message = parser.parse(payload).map_err(|error| bad_payload(&error, offset_in(self.record, payload)))?;
 
@@ -237,7 +248,7 @@ impl Writer<'_> {
         } else {
             self.members(message, levels)?;
         }
-        self.spare.push(parser);
+        self.spare.push(Spare(parser));
         Ok(())
     }
 }
