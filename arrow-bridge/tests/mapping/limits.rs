@@ -69,6 +69,6 @@ fn empty_messages_under_a_wide_type_are_charged_for_their_columns() {
 fn untouched_columns_do_not_cut_a_wide_table_into_small_batches() {
     let fields: String = (1..=4000).map(|n| format!("int64 f{n} = {n};")).collect();
     let mut decoder = builder_of(&format!("message M {{ {fields} }}")).build().unwrap();
-    let batch = decoder.decode(&Frames::from_records([b""; 8192])).next();
+    let batch = decoder.decode(&Frames::from_records([b""; 8192]).unwrap()).next();
     assert_eq!(batch.unwrap().unwrap().num_rows(), 8192);
 }
