@@ -109,7 +109,7 @@ def spark_race(spark: Any, copies: int, descriptor_set: bytes, name: str, payloa
             prepared.extend([record_type.FromString, tuple_maker(record_type.DESCRIPTOR)])
         return prepared[1](prepared[0](payload))
 
-    row_type = ours.schema["value"].dataType
+    row_type: Any = ours.schema["value"].dataType
     peers = [frame.select(sql.udf(parse, row_type, useArrow=arrow)("value").alias("value")) for arrow in (False, True)]
 
     def run(decoded: Any) -> object:

@@ -53,6 +53,15 @@ pub(super) struct Input<'a> {
     pub shared: Option<&'a Buffer>,
 }
 
+impl<'a> Input<'a> {
+    /// A block with no findings yet, in a batch that has `spent` of its `limit`.
+    fn block(self, spent: usize, limit: usize, notes: &'a mut Notes) -> Block<'a> {
+        notes.clear();
+        let budget = Budget { spent, limit, is_exceeded: false };
+        Block { data: self.data, shared: self.shared, may_sweep: false, ahead: 0, budget, notes }
+    }
+}
+
 /// At most [`CHUNK`] rows, which follow each other in the input.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a> {
@@ -197,16 +206,7 @@ impl Batch {
     /// Writes all of `rows` to the columns, past the batch's end.
     fn append_all(&mut self, input: Input, rows: Rows) -> Result<BadRows, Full> {
         let (first, count) = (self.rows, rows.spans.len());
-        self.notes.clear();
-        let budget = Budget { spent: self.spent, limit: self.limit, is_exceeded: false };
-        let mut block = Block {
-            data: input.data,
-            shared: input.shared,
-            may_sweep: false,
-            ahead: 0,
-            budget,
-            notes: &mut self.notes,
-        };
+        let mut block = input.block(self.spent, self.limit, &mut self.notes);
         if let Some(origin) = rows.origin {
             let Origin { frames, found, start } = origin;
             if let Some(found) = found {
@@ -259,16 +259,7 @@ impl Batch {
 
     /// Checks the kept fields of the record whose rows start at `first_row` of `found`.
     pub fn check_kept(&mut self, input: Input, found: &Found, first_row: usize) -> Result<(), Error> {
-        self.notes.clear();
-        let budget = Budget { spent: 0, limit: self.limit, is_exceeded: false };
-        let mut block = Block {
-            data: input.data,
-            shared: input.shared,
-            may_sweep: false,
-            ahead: 0,
-            budget,
-            notes: &mut self.notes,
-        };
+        let mut block = input.block(0, self.limit, &mut self.notes);
         for kept in &mut self.kept {
             let messages = &found.enclosing[kept.level];
             kept.check(
