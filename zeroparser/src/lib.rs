@@ -51,7 +51,7 @@ pub use validate::{UnknownTally, Validator};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::framing::{confluent_header, confluent_header_len, message_indexes};
-    pub use crate::parser::{check_message, name_flaw, write_message};
+    pub use crate::parser::{check_message, check_size, name_flaw, write_message};
     pub use crate::schema::tables::WellKnownType;
     pub use crate::wire::Span;
 

@@ -22,7 +22,7 @@ use std::fmt;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use zeroparser::internal::{Span, wire};
+use zeroparser::internal::{Span, check_size};
 use zeroparser::{Error, ErrorKind, Frames, Reject, SchemaError};
 
 pub use builder::DecoderBuilder;
@@ -128,9 +128,7 @@ impl Decoder {
     }
 
     fn push_rows(&mut self, record: &[u8]) -> Result<(), Error> {
-        if record.len() > wire::LARGEST_RECORD {
-            return Err(Error::new(ErrorKind::Limit, "a record of 2 GiB or more is past protobuf's own limit"));
-        }
+        check_size(record)?;
         if self.path.is_some() || self.batch.tells_origin() {
             return self.push_framed(record);
         }

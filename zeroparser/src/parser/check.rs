@@ -14,7 +14,7 @@ pub fn check_message(message: &MessageType, data: &[u8], span: Span, levels: usi
 }
 
 /// Refuses a record that is too large for protobuf, and for a [`Span`].
-pub(crate) fn check_size(record: &[u8]) -> Result<(), Error> {
+pub fn check_size(record: &[u8]) -> Result<(), Error> {
     if record.len() > wire::LARGEST_RECORD {
         return Err(Error::new(ErrorKind::Limit, "a record of 2 GiB or more is past protobuf's own limit"));
     }

@@ -9,8 +9,7 @@ mod settle;
 mod value;
 mod write;
 
-pub(crate) use check::check_size;
-pub use check::{check_message, name_flaw};
+pub use check::{check_message, check_size, name_flaw};
 pub use collections::{List, Map};
 pub use message::{FieldRef, Message, UnknownField, WireValue};
 pub(crate) use routes::Routes;

@@ -216,10 +216,10 @@ impl<const TAG: usize> Pass<'_, TAG> {
             };
         }
         let Some(index) = step.lane else {
-            return match step.is_repeated || step.is_usual {
-                true if step.is_repeated => enter!(self.skip_all(cpu, layout, cursors)),
-                true => enter!(self.skip_usual(cpu, layout, cursors)),
-                false => enter!(self.skip(cpu, layout, cursors)),
+            return match (step.is_repeated, step.is_usual) {
+                (true, _) => enter!(self.skip_all(cpu, layout, cursors)),
+                (false, true) => enter!(self.skip_usual(cpu, layout, cursors)),
+                (false, false) => enter!(self.skip(cpu, layout, cursors)),
             };
         };
         if let Some(case) = step.case {
