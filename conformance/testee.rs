@@ -84,7 +84,7 @@ impl Codecs {
 
     fn through_arrow(&mut self, wire: &[u8]) -> Result<Response, Response> {
         self.decoder.push(wire)?;
-        let batch = self.decoder.flush().filter(|batch| batch.num_rows() == 1);
+        let batch = self.decoder.flush().pop().filter(|batch| batch.num_rows() == 1);
         let batch = batch.ok_or_else(|| Response::saying(Verdict::RuntimeError, "one record didn't give one row"))?;
         let (records, bad_rows) =
             self.encoder.encode(&batch).map_err(|error| Response::saying(Verdict::RuntimeError, error))?;

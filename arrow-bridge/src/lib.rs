@@ -15,7 +15,7 @@
 //!         Err(reject) => assert_eq!((reject.record(), reject.error().field_path()), (1, "sku")),
 //!     }
 //! }
-//! assert_eq!(decoder.flush().map(|rest| rest.num_rows()), Some(2));
+//! assert_eq!(decoder.flush()[0].num_rows(), 2);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use zeroparser::{Field, MessageType};
+use zeroparser::internal::WellKnownType;
+use zeroparser::{Field, Kind, MessageType};
 
 /// Metadata of a field's column: its number.
 pub(crate) const FIELD_NUMBER: &str = "protobuf.field_number";
+/// Metadata of a flattened column: the numbers of the fields around it, outermost first, with dots between.
+pub(crate) const PARENT_NUMBERS: &str = "protobuf.parent_numbers";
 /// Metadata of a column that names a oneof's member: the oneof's name.
 pub(crate) const ONEOF: &str = "protobuf.oneof";
 /// Metadata of a column that is not part of the row's message: `meta` or `keep`.
@@ -26,4 +29,11 @@ pub(crate) fn columns(message: &MessageType) -> Vec<(String, Field)> {
         false => field.name().to_owned(),
     };
     fields.iter().map(|field| (name(field), field.clone())).collect()
+}
+
+/// The one field of a wrapper type or of `google.type.Decimal`, whose column may stand for the message.
+pub(crate) fn wrapped(message: &MessageType) -> Option<Field> {
+    let value = message.field_by_number(1).filter(|value| message.fields().len() == 1 && !value.is_repeated())?;
+    let is_decimal = message.full_name() == "google.type.Decimal" && value.kind() == Kind::String;
+    (is_decimal || message.well_known() == Some(WellKnownType::Wrapper)).then_some(value)
 }

@@ -14,7 +14,7 @@ fn records(files: SchemaFiles, message: &MessageType, seed: u64) -> Vec<Vec<u8>>
         (Generator::new(files.descriptor_set, files.message, seed), fastrand::Rng::with_seed(seed));
     let mut decoder = DecoderBuilder::new(message).with_lossless().with_fast_paths(false).build().unwrap();
     generator.records(4, 0.0).iter().for_each(|record| decoder.push(record).unwrap());
-    let batch = decoder.flush().unwrap();
+    let batch = decoder.flush().remove(0);
     let (ordered, _) = EncoderBuilder::new(message).build(&batch.schema()).unwrap().encode(&batch).unwrap();
     let mut record = || {
         let mut record = ordered.value(random.usize(..ordered.len())).to_vec();
@@ -58,7 +58,7 @@ fn many_records_at_once_equal_one_at_a_time() {
             let mut plain = builder.clone().with_fast_paths(false).build().unwrap();
             let verdict = |(index, record): (u64, &Vec<u8>)| Some((index, plain.push(record).err()?.to_string()));
             let expected_rejects: Vec<_> = (0..).zip(&records).filter_map(verdict).collect();
-            let expected = plain.flush().unwrap_or_else(|| RecordBatch::new_empty(plain.schema()));
+            let expected = plain.flush().pop().unwrap_or_else(|| RecordBatch::new_empty(plain.schema()));
 
             let (mut fast, mut batches, mut rejects) =
                 (builder.with_batch_rows(200).build().unwrap(), Vec::new(), Vec::new());

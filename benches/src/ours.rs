@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use anyhow::{Result, ensure};
-use arrow_array::Array;
+use arrow_array::{Array, RecordBatch};
 use zeroparser::{List, Map, Message, Parser, Value};
 use zeroparser_arrow::{DecoderBuilder, EncoderBuilder};
 
@@ -17,7 +17,7 @@ pub(crate) fn decode(workload: &Workload, builder: DecoderBuilder) -> Setup {
         let mut decoder = builder.build()?;
         Ok(Box::new(move || {
             let rows: usize = decoder.decode(&frames).flatten().map(|batch| black_box(batch).num_rows()).sum();
-            Ok((rows + decoder.flush().map_or(0, |batch| black_box(batch).num_rows())) as u64)
+            Ok((rows + black_box(decoder.flush()).iter().map(RecordBatch::num_rows).sum::<usize>()) as u64)
         }))
     })
 }

@@ -68,7 +68,7 @@ impl Workload {
         let mut records = Vec::new();
         for path in captures {
             let source = path.display().to_string();
-            let options = CaptureOptions::new().with_framing(framing).with_message(&message).with_source(&source);
+            let options = CaptureOptions::new().with_framing(framing).with_message(&message).with_file_name(&source);
             for frames in options.open(File::open(path).context(source.clone())?).context(source.clone())? {
                 match frames {
                     Ok(frames) => records.extend(frames.iter().map(|frame| frame.message().to_vec())),

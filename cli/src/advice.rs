@@ -62,7 +62,7 @@ impl Advisor {
         if input.size().is_none() {
             return self.of_pipes().get(&input.name()).cloned();
         }
-        let mut reader = self.options.clone().with_source(input.name()).open(input.open().ok()?).ok()?;
+        let mut reader = self.options.clone().with_file_name(input.name()).open(input.open().ok()?).ok()?;
         // A reader keeps only as much of the head as it has read.
         reader.next();
         Some(Advice::of(&reader))

@@ -137,7 +137,7 @@ impl Captures {
         let Some(input) = self.waiting.next() else { return Ok(None) };
         let name = input.name();
         let source: Box<dyn Read + Send> = Box::new(self.report.track(input.open()?));
-        let reader = self.options.clone().with_source(&name).open(source).with_context(|| name.clone())?;
+        let reader = self.options.clone().with_file_name(&name).open(source).with_context(|| name.clone())?;
         if self.detects && input.size() != Some(0) {
             let header = if reader.is_confluent() { " with Confluent headers" } else { "" };
             let mut found = format!("framing {}{header}", reader.framing());

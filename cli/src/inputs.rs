@@ -34,6 +34,11 @@ impl Input {
         self.size
     }
 
+    /// The key and value of each folder on its path that is named as Hive names a partition: `day=5`.
+    pub fn partitions(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.path.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='))
+    }
+
     /// Starts reading it, unbuffered.
     pub fn open(&self) -> Result<Box<dyn Read + Send>> {
         if is_standard(&self.path) {

@@ -146,7 +146,7 @@ fn decode(
 }
 
 fn flush(decoder: &mut Decoder, consume: &mut impl FnMut(Decoded) -> Result<()>) -> Result<()> {
-    std::iter::from_fn(|| decoder.flush()).try_for_each(|batch| consume(Ok(batch)))
+    decoder.flush().into_iter().try_for_each(|batch| consume(Ok(batch)))
 }
 
 fn join<T>(thread: thread::JoinHandle<T>) -> Result<T> {

@@ -60,9 +60,9 @@ pub struct Rejects {
 impl Rejects {
     /// Takes one bad record. The error is the end of the run.
     pub fn add(&mut self, reject: &Reject) -> Result<()> {
-        let suggestion = self.advisor.take().and_then(|advisor| advisor.suggestion(reject.source()));
+        let suggestion = self.advisor.take().and_then(|advisor| advisor.suggestion(reject.file_name()));
         if let Some(suggestion) = suggestion.as_ref().filter(|_| self.skips) {
-            self.report.warn(&format!("{}: {suggestion}", reject.source()));
+            self.report.warn(&format!("{}: {suggestion}", reject.file_name()));
         }
         self.take(reject, || reject.to_json(), suggestion)
     }

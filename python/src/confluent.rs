@@ -4,30 +4,45 @@ use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BinaryArray, LargeBinaryArray};
 use arrow_schema::{ArrowError, DataType};
-use zeroparser::Reject;
-use zeroparser::internal::confluent_header_len;
+use zeroparser::internal::{confluent_header, confluent_header_len};
+use zeroparser::{Reject, SchemaId};
 
 use crate::errors::Fault;
 
 /// Payloads with headers, and the messages inside them.
 pub(crate) struct Stripped {
     payloads: LargeBinaryArray,
-    /// Null where the header is bad.
+    /// Null where the header is bad, or has an unwanted schema id.
     pub(crate) messages: LargeBinaryArray,
 }
 
-/// The message indexes that the headers so far have named.
+/// Which payloads of a column are wanted, and what their headers have said so far.
 #[derive(Default)]
-pub(crate) struct Named {
-    first: Option<Vec<u8>>,
-    pub(crate) is_mixed: bool,
+pub(crate) struct Headers {
+    /// How a header with the wanted schema id begins.
+    wanted: Vec<u8>,
+    first_indexes: Option<Vec<u8>>,
+    pub(crate) filtered: u64,
+    /// Whether they name different messages.
+    pub(crate) are_mixed: bool,
 }
 
-impl Named {
-    fn add(&mut self, header: &[u8]) {
+impl Headers {
+    pub(crate) fn new(schema_id: Option<SchemaId>) -> Self {
+        let mut wanted = schema_id.map_or_else(Vec::new, |id| confluent_header(id, &[0]));
+        wanted.pop();
+        Self { wanted, ..Self::default() }
+    }
+
+    fn admit(&mut self, header: &[u8]) -> bool {
+        if !header.starts_with(&self.wanted) {
+            self.filtered += 1;
+            return false;
+        }
         // The magic byte 0 is followed by a schema id, and 1 by a GUID.
         let indexes = &header[if header[0] == 0 { 5 } else { 17 }..];
-        self.is_mixed |= self.first.get_or_insert_with(|| indexes.to_vec()) != indexes;
+        self.are_mixed |= self.first_indexes.get_or_insert_with(|| indexes.to_vec()) != indexes;
+        true
     }
 }
 
@@ -37,16 +52,13 @@ impl Stripped {
         payloads: &dyn Array,
         first: u64,
         faults: &mut Vec<Fault>,
-        named: &mut Named,
+        headers: &mut Headers,
     ) -> Result<Self, ArrowError> {
         let payloads = arrow_cast::cast(payloads, &DataType::LargeBinary)?.as_binary::<i64>().clone();
         let mut messages = LargeBinaryBuilder::new();
         for (record, payload) in (first..).zip(&payloads) {
             messages.append_option(payload.and_then(|payload| match confluent_header_len(payload) {
-                Ok(length) => {
-                    named.add(&payload[..length]);
-                    Some(&payload[length..])
-                }
+                Ok(length) => headers.admit(&payload[..length]).then(|| &payload[length..]),
                 Err(error) => {
                     faults.push(Fault::Payload { record, payload: payload.to_vec(), error });
                     None

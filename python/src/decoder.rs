@@ -14,7 +14,7 @@ use zeroparser::CaptureOptions;
 use zeroparser_arrow::DecoderBuilder;
 
 use crate::capsules::{Capsule, export_schema, import_chunks, join};
-use crate::confluent::{Named, Stripped};
+use crate::confluent::{Headers, Stripped};
 use crate::errors::{Fault, arrow_error, schema_error};
 use crate::message_type::MessageType;
 use crate::options;
@@ -56,24 +56,34 @@ impl Decoder {
         export_schema(py, &self.schema)
     }
 
-    fn decode(&self, payloads: &Bound<'_, PyAny>, confluent: bool, skip: bool) -> PyResult<Decoded> {
+    fn decode(
+        &self,
+        payloads: &Bound<'_, PyAny>,
+        confluent: bool,
+        schema_id: Option<&Bound<'_, PyAny>>,
+        skip: bool,
+    ) -> PyResult<Decoded> {
+        let schema_id = schema_id.map(options::word).transpose()?;
+        let mut headers = (confluent || schema_id.is_some()).then(|| Headers::new(schema_id));
         let chunks = match import_chunks(payloads)? {
             Some(chunks) => chunks,
             None => vec![gather(payloads)?],
         };
-        let (py, mut named) = (payloads.py(), Named::default());
-        let decoded = py.detach(|| {
+        let py = payloads.py();
+        let mut decoded = py.detach(|| {
             // `_record` counts from the start of an array, so it needs the column in one.
             let chunks = if self.has_meta { vec![join(&chunks)?] } else { chunks };
             let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
             let spare = idle().pop();
             let mut decoder = spare.map_or_else(|| self.builder.build(), Ok).map_err(schema_error)?;
-            let decoded = decode_chunks(&mut decoder, &chunks, confluent.then_some(&mut named), skip);
+            let decoded = decode_chunks(&mut decoder, &chunks, headers.as_mut(), skip);
             idle().push(decoder);
             decoded
         })?;
-        if named.is_mixed {
-            let warning = c"the Confluent headers name different messages, and all were decoded as one";
+        let Some(headers) = headers else { return Ok(decoded) };
+        decoded.report.counts.insert("filtered", headers.filtered);
+        if headers.are_mixed {
+            let warning = c"the Confluent headers name different messages, and all were decoded as one; see schema_id";
             PyErr::warn(py, &py.get_type::<PyUserWarning>(), warning, 2)?;
         }
         Ok(decoded)
@@ -90,7 +100,8 @@ impl Decoder {
             Ok(bytes) => Source::Bytes(bytes::Bytes::from_owner(pyo3::pybacked::PyBackedBytes::from(bytes.clone()))),
             Err(_) => Source::Path(capture.extract()?),
         };
-        let options = options::capture(CaptureOptions::new().with_message(&self.message).with_source(&name), options)?;
+        let options =
+            options::capture(CaptureOptions::new().with_message(&self.message).with_file_name(&name), options)?;
         let (builder, schema) = (self.builder.clone(), self.schema.clone());
         capture.py().detach(|| Reader::open(Capture { source, name, options, builder, schema, skip }))
     }
@@ -99,7 +110,7 @@ impl Decoder {
 fn decode_chunks(
     decoder: &mut zeroparser_arrow::Decoder,
     chunks: &[ArrayRef],
-    mut confluent: Option<&mut Named>,
+    mut headers: Option<&mut Headers>,
     skip: bool,
 ) -> PyResult<Decoded> {
     let (before, mut first) = (decoder.counts(), 0);
@@ -107,9 +118,9 @@ fn decode_chunks(
     for chunk in chunks {
         let chunk = binary(chunk)?;
         let mut faults = Vec::new();
-        let stripped = confluent
+        let stripped = headers
             .as_deref_mut()
-            .map(|named| Stripped::new(&chunk, first, &mut faults, named))
+            .map(|headers| Stripped::new(&chunk, first, &mut faults, headers))
             .transpose()
             .map_err(arrow_error)?;
         let messages = stripped.as_ref().map_or(chunk.as_ref(), |stripped| &stripped.messages);

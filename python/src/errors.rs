@@ -51,7 +51,7 @@ impl Fault {
         let exception = class.call1((self.to_string(),))?;
         let error = match self {
             Self::Record(reject) => {
-                exception.setattr("file", reject.source())?;
+                exception.setattr("file", reject.file_name())?;
                 exception.setattr("record", reject.record())?;
                 exception.setattr("offset", reject.offset())?;
                 exception.setattr("row", reject.row())?;

@@ -121,7 +121,7 @@ fn parse<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
     text.trim().parse().map_err(|error: T::Err| PyValueError::new_err(error.to_string()))
 }
 
-fn word<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<T> {
+pub(crate) fn word<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<T> {
     parse(value.str()?.to_str()?)
 }
 

@@ -105,6 +105,17 @@ def test_confluent_headers(decoder):
     ]
 
 
+def test_a_schema_id_keeps_only_its_payloads(decoder):
+    guid = "01234567-89ab-cdef-0123-456789abcdef"
+    by_guid = b"\x01" + bytes.fromhex(guid.replace("-", "")) + b"\x00\x08\x03"
+    column = [b"\x00\x00\x00\x00\x07\x00\x08\x01", b"\x00\x00\x00\x00\x08\x02\x02" + BAD_ORDER, None, by_guid]
+    decoded = decoder.decode(column, schema_id=7)
+    assert (ids(decoded), decoded.counts["filtered"]) == ([1, None, None, None], 2)
+    assert ids(decoder.decode(column, schema_id=guid)) == [None, None, None, 3]
+    with pytest.raises(ValueError, match="not a schema id"):
+        decoder.decode(column, schema_id="seven")
+
+
 def test_counts_are_those_of_one_call(decoder):
     unknown, one_nanosecond = b"\xf8\x01\x01", b"\x12\x02\x10\x01"
     for _ in range(2):

@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import os
+import time
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -68,6 +71,17 @@ def test_a_bad_record_fails_the_job_or_fills_the_error_column(spark, decoder):
     good, bad, null = sorted(decoded.collect())
     assert (good.value.id, good.error, bad.value, null.value, null.error) == (1, None, None, None, None)
     assert bad.error.startswith("byte 10, field coupon: ")
+
+
+def test_one_schema_id_is_kept_and_the_executor_logs_what_was_left_out(spark, decoder):
+    unknown_field = b"\xf8\x01\x01"
+    payloads = [b"\x00\x00\x00\x00\x07\x00\x08\x01" + unknown_field, b"\x00\x00\x00\x00\x08\x00" + BAD_ORDER]
+    frame = from_protobuf(frame_of(spark, payloads).coalesce(1), "value", decoder, schema_id=7)
+    assert [order and order["id"] for order in column(frame, "decoded")] == [1, None]
+    line, deadline = "zeroparser: 'decoded': filtered=1, unknown_bytes=3, unknown_fields=1", time.monotonic() + 30
+    while not any(line in log.read_text() for log in Path(os.environ["SPARK_WORKER_DIR"]).rglob("stderr")):
+        assert time.monotonic() < deadline, "no executor logged the counts"
+        time.sleep(0.1)
 
 
 def test_spark_takes_every_type_whatever_the_decoders_options(spark):

@@ -94,13 +94,21 @@ class Decoder:
         """A decoder of the same message, with these options changed."""
         return self._of(self._message, self._options | options)
 
-    def decode(self, payloads: Payloads, *, confluent: bool = False, on_error: OnError = "stop") -> _native.Decoded:
+    def decode(
+        self,
+        payloads: Payloads,
+        *,
+        confluent: bool = False,
+        schema_id: int | str | None = None,
+        on_error: OnError = "stop",
+    ) -> _native.Decoded:
         """Decodes an Arrow binary column, or an iterable of bytes, to one struct for each payload.
 
         A null payload is a null struct. A bad one raises `DecodeError` or, with `on_error="skip"`,
         is null and listed in the result's `rejects`. `confluent` strips Schema Registry headers.
+        `schema_id` does so too, and makes the payloads of other schemas null.
         """
-        return self._native.decode(payloads, confluent, _skips(on_error))
+        return self._native.decode(payloads, confluent, schema_id, _skips(on_error))
 
     def read(
         self,

@@ -1,5 +1,7 @@
 """Decoding and encoding on Spark's executors, for batch and streaming frames alike."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Unpack
 
@@ -22,6 +24,7 @@ def from_protobuf(
     output_column: str = "decoded",
     error_column: str | None = None,
     confluent: bool = False,
+    schema_id: int | str | None = None,
 ) -> DataFrame:
     """Adds the messages of a binary column as a struct column.
 
@@ -30,10 +33,11 @@ def from_protobuf(
     """
     source = _find(frame, column, BinaryType)
     decoder, on_error = _for_spark(decoder), _on_error(error_column)
-    decoder.decode([])  # Options that a column can't have fail here, not on an executor.
+    decoder.decode([], schema_id=schema_id)  # Options that a column can't have fail here, not on an executor.
 
-    def decode(payloads: pa.Array) -> tuple[pa.Array, dict[int | None, str]]:
-        decoded = decoder.decode(payloads, confluent=confluent, on_error=on_error)
+    def decode(payloads: pa.Array, counts: Counter[str]) -> tuple[pa.Array, dict[int | None, str]]:
+        decoded = decoder.decode(payloads, confluent=confluent, schema_id=schema_id, on_error=on_error)
+        counts.update(decoded.counts)
         return pa.array(decoded), {reject.record: _cause(reject) for reject in decoded.rejects}
 
     return _add_columns(frame, source, decode, StructField(output_column, _row_type(decoder)), error_column)
@@ -52,7 +56,7 @@ def to_protobuf(
     # Columns that don't suit the message fail here, not on an executor.
     encoder.encode(pa.array([], to_arrow_type(frame.schema[source].dataType, timezone="UTC")))
 
-    def encode(rows: pa.Array) -> tuple[pa.Array, dict[int | None, str]]:
+    def encode(rows: pa.Array, _: Counter[str]) -> tuple[pa.Array, dict[int | None, str]]:
         encoded = encoder.encode(rows, on_error=on_error)
         return pa.array(encoded), {reject.row: _cause(reject) for reject in encoded.rejects}
 
@@ -90,9 +94,17 @@ def read_captures(
             if rejects := reader.rejects:
                 nulls = [_in_microseconds(pa.nulls(len(rejects), field.type)) for field in pa.schema(decoder)]
                 yield pa.record_batch([*nulls, pa.array(map(str, rejects), pa.string())], names)
+            _log(name.as_py(), reader.counts, reader.warnings)
 
     files = spark.read.format("binaryFile").load(path).select("path", "content")
     return files.mapInArrow(read, StructType(fields))
+
+
+def _log(subject: str, counts: dict[str, int], warnings: list[str]) -> None:
+    """Puts what the rows don't show into the executor's log."""
+    counted = ", ".join(f"{name}={count}" for name, count in counts.items() if count)
+    for line in filter(None, [*warnings, counted]):
+        logging.getLogger("zeroparser").warning("zeroparser: %r: %s", subject, line)
 
 
 def _on_error(error_column: str | None) -> OnError:
@@ -136,7 +148,7 @@ def _find(frame: DataFrame, column: str, expected: type[DataType]) -> int:
 def _add_columns(
     frame: DataFrame,
     source: int,
-    convert: Callable[[pa.Array], tuple[pa.Array, dict[int | None, str]]],
+    convert: Callable[[pa.Array, Counter[str]], tuple[pa.Array, dict[int | None, str]]],
     output: StructField,
     error_column: str | None,
 ) -> DataFrame:
@@ -149,13 +161,15 @@ def _add_columns(
     names = schema.fieldNames()
 
     def add(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        counts: Counter[str] = Counter()
         for batch in batches:
-            converted, causes = convert(batch.column(source))
+            converted, causes = convert(batch.column(source), counts)
             columns = [*map(batch.column, kept), converted]
             if causes:
                 columns.append(pa.array(map(causes.get, range(len(batch))), pa.string()))
             elif error_column is not None:
                 columns.append(pa.nulls(len(batch), pa.string()))
             yield pa.record_batch(columns, names)
+        _log(output.name, counts, [])
 
     return frame.mapInArrow(add, schema)

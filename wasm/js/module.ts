@@ -13,6 +13,10 @@ let generation = 0;
  * `module` is its URL, a `Response`, its bytes or a `WebAssembly.Module`. The default is the file beside this one.
  */
 export async function init(options: { module?: string | object } = {}): Promise<void> {
+  const isOptions = Object.prototype.toString.call(options) === "[object Object]";
+  if (!isOptions || Object.keys(options).some((name) => name !== "module")) {
+    throw new ZeroparserError("usage", "init() takes nothing, or { module }");
+  }
   if (generation > 0) return;
   const source = options.module ?? new URL("zeroparser_bg.wasm", import.meta.url);
   const isFile = source instanceof URL && source.protocol === "file:";

@@ -109,8 +109,8 @@ pub fn read_record(host: Host, record: f64, options: &str) -> Result<Option<Stri
     };
     for item in capture.open(host.clone())? {
         match item {
-            Ok(frames) if frames.iter().next_back().is_some_and(|last| last.index() >= record) => {
-                let frame = frames.iter().find(|frame| frame.index() == record);
+            Ok(frames) if frames.iter().next_back().is_some_and(|last| last.record() >= record) => {
+                let frame = frames.iter().find(|frame| frame.record() == record);
                 return Ok(frame.and_then(|frame| found(frame.offset(), frame.payload(), frame.message())));
             }
             Err(CaptureError::Record(reject)) if reject.record() == record => {

@@ -88,7 +88,7 @@ impl Task {
 
     pub fn finish(&mut self) -> Result<(), Failure> {
         if let Self::Arrow { decoder, writer } = self {
-            if let Some(batch) = decoder.flush() {
+            for batch in decoder.flush() {
                 writer.write(&batch)?;
             }
             writer.finish()?;

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { inspect, readRecord, Schema, validate, ZeroparserError } from "#zeroparser";
+import init, { inspect, readRecord, Schema, validate, ZeroparserError } from "#zeroparser";
 import { rowsOf } from "./rows.js";
 import { corpus, delimited, field, hex, jsonLines, load, zstd } from "./support.js";
 
@@ -44,6 +44,12 @@ test("a bad schema or name is a schema error", () => {
   assertFails("schema", /descriptor/, () => Schema.fromDescriptorSet(hex("0a ff")));
   assertFails("schema", /shop\.Order/, () => Schema.fromDescriptorSet(corpus("schemas/shop.binpb")).message("Ordr"));
   assertFails("schema", /items/, () => order.toArrow(orders, { select: ["itms"] }));
+});
+
+test("init refuses a module that is not under its name", async () => {
+  for (const argument of ["a.wasm", new URL("file:///a.wasm"), new Uint8Array(), { path: "a.wasm" }]) {
+    await assert.rejects(init(wrong(argument)), { kind: "usage" });
+  }
 });
 
 test("a wrong argument or option is a usage error", () => {

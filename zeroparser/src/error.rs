@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Utf8,
     /// The input is past a limit.
     Limit,
+    /// The record may be good, but the rows before it must be flushed to make room.
+    BatchFull,
     /// The input is valid, but holds a value that the output can't.
     Unrepresentable,
     /// A `required` field is absent.

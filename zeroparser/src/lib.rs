@@ -44,13 +44,14 @@ pub use framing::{
 pub use inspect::{Inspector, Node, NodeValue, Nodes};
 pub use json::{JsonParser, JsonPrinter};
 pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
+pub use prost_types;
 pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};
 pub use validate::{UnknownTally, Validator};
 
 /// What the project's other crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::framing::{confluent_header, confluent_header_len, message_indexes};
+    pub use crate::framing::{confluent_header, confluent_header_len, decompressed, message_indexes};
     pub use crate::parser::{check_message, check_size, name_flaw, write_message};
     pub use crate::schema::tables::WellKnownType;
     pub use crate::wire::Span;

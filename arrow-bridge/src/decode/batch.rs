@@ -217,7 +217,7 @@ impl Batch {
             for meta in &mut self.meta {
                 let frame_of = |row| frames.get(found.map_or(row, |found| found.record_of(row).0));
                 for (row, frame) in (first..).zip((start..start + count).filter_map(frame_of)) {
-                    meta.push(row, frames.source(), &frame, &mut block);
+                    meta.push(row, frames.file_name(), &frame, &mut block);
                 }
             }
         }

@@ -200,7 +200,7 @@ impl DecoderBuilder {
     /// decoder.push(b"\x08\x07")?;
     /// let error = decoder.push(b"\x08\xac\x02").unwrap_err();
     /// assert_eq!(error.cause(), "300 doesn't fit column \"LEVEL\", which is Int8");
-    /// assert_eq!(decoder.flush().unwrap().schema(), table);
+    /// assert_eq!(decoder.flush()[0].schema(), table);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn with_target_schema(mut self, schema: SchemaRef) -> Self {

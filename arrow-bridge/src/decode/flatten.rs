@@ -7,6 +7,8 @@ use arrow_array::{Array, ArrayRef, StructArray, make_array};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field, FieldRef};
 
+use crate::names::{FIELD_NUMBER, PARENT_NUMBERS};
+
 /// A struct's column, null wherever the struct is.
 pub(crate) fn child(parent: &StructArray, index: usize) -> ArrayRef {
     let column = parent.column(index);
@@ -21,9 +23,13 @@ pub(crate) fn child(parent: &StructArray, index: usize) -> ArrayRef {
 pub(super) fn flatten_field(field: &Field, out: &mut Vec<FieldRef>) {
     match field.data_type() {
         DataType::Struct(children) => {
+            let numbers = [PARENT_NUMBERS, FIELD_NUMBER].map(|key| field.metadata().get(key).map(String::as_str));
+            let numbers = numbers.into_iter().flatten().collect::<Vec<_>>().join(".");
             for child in children {
                 let name = format!("{}.{}", field.name(), child.name());
-                flatten_field(&child.as_ref().clone().with_name(name).with_nullable(true), out);
+                let mut child = child.as_ref().clone().with_name(name).with_nullable(true);
+                child.metadata_mut().insert(PARENT_NUMBERS.to_owned(), numbers.clone());
+                flatten_field(&child, out);
             }
         }
         _ => out.push(Arc::new(field.clone())),

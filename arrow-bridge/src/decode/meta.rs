@@ -49,7 +49,7 @@ impl Meta {
     pub fn push(&mut self, row: usize, source: &str, frame: &Frame, block: &mut Block) {
         let schema_id = frame.schema_id().filter(|_| self.what == MetaColumn::SchemaId).map(|id| id.to_string());
         let (number, text) = match self.what {
-            MetaColumn::Record => (Some(frame.index()), None),
+            MetaColumn::Record => (Some(frame.record()), None),
             MetaColumn::Offset => (Some(frame.offset()), None),
             MetaColumn::LogTime => (frame.log_time().filter(|&time| i64::try_from(time).is_ok()), None),
             MetaColumn::File => (None, Some(source)),

@@ -104,6 +104,7 @@ impl Decoder {
 
     /// Like [`decode`](Self::decode), but stops with the batch that makes `rows` rows, counting
     /// those that were waiting. No bad row after the last of them is reported.
+    #[doc(hidden)]
     pub fn decode_up_to<'a>(
         &'a mut self,
         frames: &'a Frames,
@@ -119,7 +120,8 @@ impl Decoder {
 
     /// Decodes one record. After an error nothing of it has been added, even if it had good rows.
     ///
-    /// It never ends a batch: call [`flush`](Self::flush) before the limit on a batch's memory.
+    /// It never ends a batch. An error of the kind [`ErrorKind::BatchFull`] says nothing against the record:
+    /// call [`flush`](Self::flush), and push it again.
     pub fn push(&mut self, record: &[u8]) -> Result<(), Error> {
         let (rows, counts) = (self.batch.rows, self.batch.counts);
         self.push_rows(record)?;
@@ -171,21 +173,21 @@ impl Decoder {
         match self.batch.rows {
             0 => self.batch.too_large(),
             _ => Error::new(
-                ErrorKind::Limit,
+                ErrorKind::BatchFull,
                 "the batch has reached the limit on its memory; flush it, and push the record again",
             ),
         }
     }
 
-    /// Takes the rows so far, if there are any.
-    ///
-    /// Under [`with_batch_bytes`](DecoderBuilder::with_batch_bytes) it takes only as many as fit
-    /// the cap, so call it until it gives `None`.
-    pub fn flush(&mut self) -> Option<RecordBatch> {
-        match &mut self.cap {
+    /// Takes all the rows so far. They are one batch or none, unless
+    /// [`with_batch_bytes`](DecoderBuilder::with_batch_bytes) splits them.
+    #[must_use]
+    pub fn flush(&mut self) -> Vec<RecordBatch> {
+        let next = || match &mut self.cap {
             Some(cap) => cap.flush(&mut self.batch),
             None => (self.batch.rows > 0).then(|| self.batch.finish()),
-        }
+        };
+        std::iter::from_fn(next).collect()
     }
 
     /// What the good rows so far, flushed or not, have left out.
@@ -234,6 +236,7 @@ impl Counts {
     }
 
     /// The other bytes of the rows.
+    #[doc(hidden)]
     pub fn known_bytes(&self) -> u64 {
         self.bytes.saturating_sub(self.unknown_bytes)
     }

@@ -1,5 +1,6 @@
 //! A [`RecordBatchReader`] over a capture.
 
+use std::collections::VecDeque;
 use std::io::Read;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -18,6 +19,8 @@ pub struct Reader<R: Read> {
     decoder: Decoder,
     capture: CaptureReader<R>,
     current: Option<(Frames, Run)>,
+    /// The batches that were left when the capture ended.
+    last: VecDeque<RecordBatch>,
     failure: Option<zeroparser::Error>,
     on_reject: Option<Box<dyn FnMut(Reject) + Send>>,
 }
@@ -25,7 +28,7 @@ pub struct Reader<R: Read> {
 impl Decoder {
     /// Decodes a whole capture as it is read.
     pub fn read<R: Read>(self, capture: CaptureReader<R>) -> Reader<R> {
-        Reader { decoder: self, capture, current: None, failure: None, on_reject: None }
+        Reader { decoder: self, capture, current: None, last: VecDeque::new(), failure: None, on_reject: None }
     }
 }
 
@@ -79,7 +82,8 @@ impl<R: Read> Iterator for Reader<R> {
                 (item, _) => return Some(item.map_err(|reject| ArrowError::ExternalError(Box::new(reject)))),
             }
         }
-        let last = self.decoder.flush().map(Ok);
+        self.last.extend(self.decoder.flush());
+        let last = self.last.pop_front().map(Ok);
         last.or_else(|| Some(Err(ArrowError::ExternalError(Box::new(self.failure.take()?)))))
     }
 }

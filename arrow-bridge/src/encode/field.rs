@@ -8,7 +8,7 @@ use super::numbers::Numbers;
 use super::oneof::Choices;
 use super::output::{Envelope, Extent, Piece, Runs, WIDE};
 use super::rows::{Present, Rows, absent};
-use super::sheet::{LONGEST_COPIED, Sheet};
+use super::sheet::{Sheet, room_for};
 use super::texts::{Text, Texts, with_pieces};
 use super::value::{Fault, Faults, TooDeep, Value, Workspace, relocate};
 
@@ -89,7 +89,7 @@ impl Member {
                 let texts = Texts::new(present.array);
                 require(present.slots(), &mut block.faults);
                 let extent = texts.extent(present.rows());
-                block.make_room(extent, text.envelope.bound(), workspace)?;
+                block.make_room(extent, present.rows().len(), text.envelope.bound(), workspace)?;
                 block.report(relocate(text.check(texts, present.rows()), present.slots()), name);
                 return Ok(Some(Measured::Text(present, extent, text.envelope, *need)));
             }
@@ -132,7 +132,7 @@ impl Member {
             return Ok(None);
         }
         let extent = runs.extent();
-        block.make_room(extent, 0, workspace)?;
+        block.make_room(extent, slots.len(), 0, workspace)?;
         // The last runs can then be copied at a fixed width too.
         runs.bytes.extend_from_slice(&[0; WIDE]);
         Ok(Some(Measured::Staged(runs, extent, slots)))
@@ -140,6 +140,28 @@ impl Member {
 }
 
 impl Measured<'_> {
+    /// Whether each of `rows` has the field.
+    pub fn is_set(&self, rows: Rows) -> Vec<bool> {
+        let mut is_set = vec![false; rows.len()];
+        let mut mark = |slots: Rows, has_value: &dyn Fn(usize) -> bool, need| {
+            slots.iter().enumerate().for_each(|(nth, slot)| is_set[slot] = need != Need::Implicit || has_value(nth));
+        };
+        match self {
+            Self::Number(array, numbers, need, _) => {
+                let present = Present::new(array, rows);
+                let values = numbers.load(present.array, present.rows(), &mut Faults::new());
+                mark(present.slots(), &|nth| values[nth] != 0, *need);
+            }
+            Self::Text(present, _, _, need) => {
+                mark(present.slots(), &|nth| Texts::new(present.array).piece(present.rows().get(nth)).len > 0, *need);
+            }
+            Self::Staged(runs, _, slots) => {
+                mark(Rows::Picked(slots), &|nth| runs.ends[nth] > runs.start(nth), Need::Implicit);
+            }
+        }
+        is_set
+    }
+
     /// Writes the field on the line of each row that has it.
     pub fn write<'a>(&'a self, rows: Rows, sheet: &mut Sheet<'_, 'a>, faults: &mut Faults) {
         match self {
@@ -173,8 +195,8 @@ pub(super) struct Block<'a> {
 }
 
 impl Block<'_> {
-    fn make_room(&mut self, extent: Extent, envelope: usize, workspace: &Workspace) -> Result<(), Error> {
-        self.room += envelope + extent.longest.min(LONGEST_COPIED);
+    fn make_room(&mut self, extent: Extent, count: usize, envelope: usize, workspace: &Workspace) -> Result<(), Error> {
+        self.room += envelope + room_for(extent, count);
         self.total = self.total.saturating_add(extent.total);
         workspace.afford(self.total)
     }

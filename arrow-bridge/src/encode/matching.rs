@@ -6,7 +6,7 @@ use arrow_schema::FieldRef;
 use zeroparser::{Field, MessageType, SchemaError, SchemaErrorKind};
 
 use super::{EncoderBuilder, MatchBy};
-use crate::names::{self, CONTEXT, FIELD_NUMBER, ONEOF, UNKNOWN};
+use crate::names::{self, CONTEXT, FIELD_NUMBER, ONEOF, PARENT_NUMBERS, UNKNOWN};
 
 /// A column, as the message that is being matched sees it.
 #[derive(Clone, Copy)]
@@ -15,12 +15,20 @@ pub(super) struct Column<'a> {
     pub index: usize,
     /// Its name, less the parts that name the flattened messages around this one.
     pub name: &'a str,
+    /// The stored numbers of the messages in that name, if it is flattened.
+    parents: Option<&'a str>,
     pub field: &'a FieldRef,
 }
 
 impl<'a> Column<'a> {
     pub fn all(fields: &'a [FieldRef]) -> Vec<Self> {
-        fields.iter().enumerate().map(|(index, field)| Self { index, name: field.name(), field }).collect()
+        let column = |(index, field): (usize, &'a FieldRef)| {
+            // A column that was renamed to another depth no longer lies where its numbers say.
+            let fits = |numbers: &&str| numbers.split('.').count() == field.name().matches('.').count();
+            let parents = field.metadata().get(PARENT_NUMBERS).map(String::as_str).filter(fits);
+            Self { index, name: field.name(), parents, field }
+        };
+        fields.iter().enumerate().map(column).collect()
     }
 }
 
@@ -109,24 +117,28 @@ pub(super) fn match_columns<'a>(
             notes.ignored.push(label);
             continue;
         }
-        let (name, rest) = column.name.split_once('.').map_or((column.name, None), |(name, rest)| (name, Some(rest)));
-        let target = match (directory.get(name), rest) {
-            // A flattened column's metadata is its leaf's.
-            (Some(Target::Field(field)), Some(_)) if !field.is_repeated() && field.message_type().is_some() => {
-                Some(Target::Field(field.clone()))
-            }
-            (_, Some(_)) => None,
-            (found, None) if metadata.contains_key(ONEOF) => found.filter(|t| matches!(t, Target::Case(_))).cloned(),
-            (found, None) => match metadata.get(FIELD_NUMBER).filter(|_| options.match_by != MatchBy::Name) {
-                Some(number) => by_number(message, &label, number, found, options.match_by, notes)?,
-                None => found.cloned(),
-            },
+        let (name, rest) = first_part(column.name);
+        let (number, parents) = match rest {
+            Some(_) => column.parents.map(first_part).map_or((None, None), |(number, rest)| (Some(number), rest)),
+            None => (metadata.get(FIELD_NUMBER).map(String::as_str), None),
         };
+        let found = directory.get(name);
+        let target = match number.filter(|_| options.match_by != MatchBy::Name) {
+            _ if rest.is_none() && metadata.contains_key(ONEOF) => {
+                found.filter(|target| matches!(target, Target::Case(_))).cloned()
+            }
+            Some(number) => by_number(message, &format!("{path}{name}"), number, found, options.match_by, notes)?,
+            None => found.cloned(),
+        };
+        let target = target.filter(|target| {
+            rest.is_none()
+                || matches!(target, Target::Field(field) if !field.is_repeated() && field.message_type().is_some())
+        });
         let rival = match (target, rest) {
             (Some(Target::Field(field)), Some(rest)) => {
                 match matches.fields.entry(field.number()).or_insert_with(|| Holder::Flattened(name, Vec::new())) {
                     Holder::Flattened(_, leaves) => {
-                        leaves.push(Column { name: rest, ..column });
+                        leaves.push(Column { name: rest, parents, ..column });
                         None
                     }
                     Holder::Column(rival) => Some(rival.name),
@@ -157,6 +169,11 @@ pub(super) fn match_columns<'a>(
     Ok(matches)
 }
 
+/// What comes before the first dot, and any rest.
+fn first_part(path: &str) -> (&str, Option<&str>) {
+    path.split_once('.').map_or((path, None), |(first, rest)| (first, Some(rest)))
+}
+
 /// The field of a column that carries a number. `named` is what the column's name stands for.
 ///
 /// A name that the message lacks is a field that was renamed. A name that the message gives to
@@ -184,6 +201,8 @@ fn by_number(
         _ => {}
     }
     let field = message.field_by_number(number);
-    notes.renamed.extend(field.iter().map(|field| (label.to_owned(), field.name().to_owned())));
+    let renamed = field.as_ref().map(|field| (label.to_owned(), field.name().to_owned()));
+    // The columns of a flattened message each bring its name.
+    notes.renamed.extend(renamed.filter(|renamed| notes.renamed.last() != Some(renamed)));
     Ok(field.map(Target::Field))
 }

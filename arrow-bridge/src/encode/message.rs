@@ -7,6 +7,7 @@ use zeroparser::Error;
 use super::field::{Block, Member};
 use super::oneof::Oneof;
 use super::output::{Envelope, Extent, Piece, Runs};
+use super::overlaps::{Overlap, Overlaps};
 use super::rows::Rows;
 use super::sheet::Sheet;
 use super::value::{Fault, Faults, Value, Workspace};
@@ -23,6 +24,7 @@ pub(super) struct Message {
     /// In the order in which they are written.
     members: Vec<Member>,
     oneofs: Vec<Oneof>,
+    overlaps: Option<Box<Overlaps>>,
     envelope: Envelope,
     /// The rows lately written and their bytes, which predict the next.
     history: (usize, usize),
@@ -30,7 +32,11 @@ pub(super) struct Message {
 
 impl Message {
     pub fn new(members: Vec<Member>, oneofs: Vec<Oneof>, envelope: Envelope) -> Self {
-        Self { members, oneofs, envelope, history: (0, 0) }
+        Self { members, oneofs, overlaps: None, envelope, history: (0, 0) }
+    }
+
+    pub fn with_overlaps(self, overlaps: Box<Overlaps>) -> Self {
+        Self { overlaps: Some(overlaps), ..self }
     }
 
     /// Appends one run for each of `rows`.
@@ -75,8 +81,18 @@ impl Message {
         let choices = self.oneofs.iter().map(|oneof| oneof.begin(columns, rows, &mut faults)).collect();
         let mut block = Block { columns, rows, room: 0, total: out.bytes.len(), choices, faults };
         let mut measured = Vec::with_capacity(self.members.len());
-        for member in &mut self.members {
-            measured.extend(member.measure(&mut block, workspace)?);
+        let overlaps = self.overlaps.as_mut().map(|overlaps| overlaps.find(columns, rows)).unwrap_or_default();
+        let mut overlaps = overlaps.chunk_by(|a, b| a.member == b.member).peekable();
+        for (index, member) in self.members.iter_mut().enumerate() {
+            let overlaps =
+                overlaps.next_if(|overlaps| overlaps[0].member == index).map(|own| (own, member.name.clone()));
+            let Some(field) = member.measure(&mut block, workspace)? else { continue };
+            if let Some((overlaps, column)) = overlaps {
+                let is_set = field.is_set(rows);
+                let clashes = overlaps.iter().filter(|overlap| is_set[overlap.slot]);
+                block.report(clashes.map(Overlap::fault).collect(), &column);
+            }
+            measured.push(field);
         }
         let Block { room, choices, mut faults, .. } = block;
         choices.iter().for_each(|choices| choices.finish(&mut faults));

@@ -12,8 +12,10 @@ mod message;
 mod numbers;
 mod oneof;
 mod output;
+mod overlaps;
 mod plan;
 mod rows;
+mod scaled;
 mod sheet;
 mod texts;
 mod time;
@@ -54,6 +56,7 @@ pub enum MatchBy {
 
 /// Sets up an [`Encoder`].
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct EncoderBuilder {
     message: MessageType,
     match_by: MatchBy,
@@ -88,8 +91,8 @@ impl EncoderBuilder {
         self
     }
 
-    /// Sets the unit of a plain integer column that holds a `Timestamp` or `Duration`. Without it,
-    /// such a column is refused. A column that has a unit of its own keeps it.
+    /// Sets the unit of plain integers that stand for a time: in a column whose field is a `Timestamp`
+    /// or `Duration`, and in an integer field whose column holds times. Without it, both are refused.
     pub fn with_time_unit(mut self, unit: TimeUnit) -> Self {
         self.time_unit = Some(unit);
         self

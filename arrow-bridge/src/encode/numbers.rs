@@ -7,12 +7,13 @@ use arrow_array::types::{
     Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, Float16Type, Float32Type, Float64Type,
 };
 use arrow_array::{Array, ArrayRef, ArrowNativeTypeOp, downcast_integer_array};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use zeroparser::internal::wire::zigzag;
 use zeroparser::{EnumType, Error, Field, Kind};
 
 use super::output::{Runs, Tag, window};
 use super::rows::{Present, Rows};
+use super::scaled::Scale;
 use super::sheet::Sheet;
 use super::texts::{Texts, is_text, quoted};
 use super::value::{Fault, Faults, Value, Workspace, relocate};
@@ -23,6 +24,7 @@ pub(super) struct Numbers {
     kind: Kind,
     tag: Tag,
     names: Option<Names>,
+    scale: Option<Scale>,
 }
 
 struct Names {
@@ -39,27 +41,34 @@ pub(super) fn is_whole(data_type: &DataType) -> bool {
         || matches!(data_type, Decimal32(_, 0) | Decimal64(_, 0) | Decimal128(_, 0) | Decimal256(_, 0))
 }
 
+pub(super) fn is_integer(kind: Kind) -> bool {
+    use Kind::{Fixed32, Fixed64, Int32, Int64, Sfixed32, Sfixed64, Sint32, Sint64, Uint32, Uint64};
+    matches!(kind, Int32 | Int64 | Uint32 | Uint64 | Sint32 | Sint64 | Fixed32 | Fixed64 | Sfixed32 | Sfixed64)
+}
+
 impl Numbers {
     /// `None` if the field holds no numbers, or a column of `data_type` can't hold the field.
-    pub fn new(field: &Field, data_type: &DataType) -> Option<Self> {
+    /// `unit` is that of an integer field, should its column hold times.
+    pub fn new(field: &Field, data_type: &DataType, unit: Option<TimeUnit>) -> Option<Self> {
         let kind = field.kind();
+        let scale = Scale::new(data_type, unit).filter(|_| is_integer(kind) && !is_whole(data_type));
         let suits = match kind {
             Kind::String | Kind::Bytes | Kind::Message | Kind::Group => false,
             Kind::Bool => data_type == &DataType::Boolean || is_whole(data_type),
             Kind::Enum if is_text(data_type) => true,
-            _ => is_whole(data_type) || data_type.is_floating(),
+            _ => is_whole(data_type) || data_type.is_floating() || scale.is_some(),
         };
         let names = field.enum_type().map(|enum_type| {
             let mut sorted: Vec<(Box<[u8]>, i32)> = enum_type.values().map(|v| (v.0.as_bytes().into(), v.1)).collect();
             sorted.sort_by(|a, b| (a.0.len(), &a.0).cmp(&(b.0.len(), &b.0)));
             Names { enum_type, is_closed: field.is_closed_enum(), sorted }
         });
-        suits.then(|| Self { kind, tag: Tag::new(field.number(), kind.wire_type()), names })
+        suits.then(|| Self { kind, tag: Tag::new(field.number(), kind.wire_type()), names, scale })
     }
 
     /// A reader of plain 64-bit integers.
     pub fn int64() -> Self {
-        Self { kind: Kind::Int64, tag: Tag::default(), names: None }
+        Self { kind: Kind::Int64, tag: Tag::default(), names: None, scale: None }
     }
 
     /// The most bytes that one value takes, with its tag.
@@ -83,10 +92,13 @@ impl Numbers {
         downcast_integer_array!(array => Some((array.values().inner(), width)), _ => None)
     }
 
-    /// The wire bits of each of `rows`.
-    pub fn load(&self, array: &ArrayRef, rows: Rows, faults: &mut Faults) -> Vec<u64> {
-        let array = array.as_ref();
-        let mut values = downcast_integer_array! {
+    /// The bits of each of `rows`, before any zigzag encoding.
+    fn read(&self, array: &dyn Array, rows: Rows, faults: &mut Faults) -> Vec<u64> {
+        if let Some(scale) = self.scale {
+            let integers = scale.load(array, rows);
+            return checked(Rows::from(0..rows.len()), faults, |slot| self.integer(integers[slot].clone()?));
+        }
+        downcast_integer_array! {
             array => self.integers(array.values(), rows, faults),
             DataType::Decimal32(..) => self.integers(array.as_primitive::<Decimal32Type>().values(), rows, faults),
             DataType::Decimal64(..) => self.integers(array.as_primitive::<Decimal64Type>().values(), rows, faults),
@@ -112,7 +124,12 @@ impl Numbers {
                 let (texts, names) = (Texts::new(array), self.names.as_ref().expect("only enums are read from text"));
                 checked(rows, faults, |row| names.number_of(texts.piece(row).bytes()))
             }
-        };
+        }
+    }
+
+    /// The wire bits of each of `rows`.
+    pub fn load(&self, array: &ArrayRef, rows: Rows, faults: &mut Faults) -> Vec<u64> {
+        let mut values = self.read(array, rows, faults);
         if matches!(self.kind, Kind::Sint32 | Kind::Sint64) {
             values.iter_mut().for_each(|value| *value = zigzag(*value as i64));
         }

@@ -1,6 +1,6 @@
 //! Choosing a writer for each column, or saying why there is none.
 
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Fields, TimeUnit};
 use zeroparser::internal::WellKnownType;
 use zeroparser::{Field, Kind, MessageType, SchemaError};
 
@@ -10,17 +10,20 @@ use super::field::{Member, Need, Source};
 use super::lists::{List, Packed, element_of};
 use super::matching::{Column, Holder, Matches, Notes, match_columns, mismatch};
 use super::message::{Marker, Message, Wrapper};
-use super::numbers::{Numbers, is_whole};
+use super::numbers::{Numbers, is_integer, is_whole};
 use super::oneof::{Alternative, Oneof};
 use super::output::{Envelope, Runs};
+use super::overlaps::Overlaps;
 use super::rows::plain_type;
+use super::scaled::{DecimalText, is_time};
 use super::texts::{Text, is_binary, is_text};
 use super::time::Time;
 use super::value::{Never, TooDeep, Value};
-use crate::names::UNKNOWN;
+use crate::names::{UNKNOWN, wrapped};
 
 pub(super) struct Planner<'a> {
     options: &'a EncoderBuilder,
+    time_unit: Option<TimeUnit>,
     checks_required: bool,
     notes: Notes,
 }
@@ -38,7 +41,7 @@ struct Place<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(options: &'a EncoderBuilder) -> Self {
-        Self { options, checks_required: true, notes: Notes::default() }
+        Self { options, time_unit: options.time_unit.map(Into::into), checks_required: true, notes: Notes::default() }
     }
 
     pub fn into_notes(self) -> Notes {
@@ -63,7 +66,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Message, SchemaError> {
         let mut fields: Vec<_> = message.fields().collect();
         fields.sort_by_key(Field::number);
-        let (mut members, mut oneofs) = (Vec::new(), Vec::new());
+        let (mut members, mut written, mut oneofs) = (Vec::new(), Vec::new(), Vec::new());
         for field in &fields {
             let holder = matches.fields.get(&field.number());
             let name = holder.map_or(field.name(), Holder::name);
@@ -82,6 +85,7 @@ impl<'a> Planner<'a> {
                 None => continue,
             };
             members.push(Member { name: name.into(), source, need, oneof });
+            written.push(field);
         }
         for oneof in &mut oneofs {
             if let Some(column) = matches.cases.get(&oneof.name) {
@@ -89,13 +93,17 @@ impl<'a> Planner<'a> {
                 oneof.case = Some(column.index);
             }
         }
-        if let Some(column) = &matches.unknown {
-            require_type(column, path, is_binary, "unknown fields")?;
-            let fields = Embedded::unknown_fields(message, self.options.max_depth - depth);
-            let source = Source::Staged(column.index, Box::new(fields));
-            members.push(Member { name: UNKNOWN.into(), source, need: Need::Optional, oneof: None });
-        }
-        Ok(Message::new(members, oneofs, envelope))
+        let Some(column) = &matches.unknown else { return Ok(Message::new(members, oneofs, envelope)) };
+        require_type(column, path, is_binary, "unknown fields")?;
+        let levels = self.options.max_depth - depth;
+        let source = Source::Staged(column.index, Box::new(Embedded::unknown_fields(message, levels)));
+        members.push(Member { name: UNKNOWN.into(), source, need: Need::Optional, oneof: None });
+        Ok(Message::new(members, oneofs, envelope).with_overlaps(Overlaps::new(
+            message,
+            &written,
+            column.index,
+            levels,
+        )))
     }
 
     /// The message that the field at `place` holds, from the columns of its fields.
@@ -125,7 +133,7 @@ impl<'a> Planner<'a> {
         }
         // A oneof must see what each of its members would write.
         if field.oneof().is_none() {
-            if let Some(numbers) = Numbers::new(field, data_type) {
+            if let Some(numbers) = Numbers::new(field, data_type, self.time_unit) {
                 return Ok(Source::Number(column, numbers));
             }
             if let Some(text) = Text::new(field, data_type) {
@@ -139,7 +147,7 @@ impl<'a> Planner<'a> {
         let Some(element) = element_of(data_type).map(|element| plain_type(element.data_type())) else {
             return Err(unsuited(place, data_type, if place.field.is_map() { "a map" } else { "a list" }));
         };
-        if let Some(numbers) = Numbers::new(place.field, element).filter(|_| place.field.is_packed()) {
+        if let Some(numbers) = Numbers::new(place.field, element, self.time_unit).filter(|_| place.field.is_packed()) {
             return Ok(Box::new(Packed { numbers, envelope: place.envelope }));
         }
         let element = match (place.field.message_type(), element) {
@@ -192,14 +200,15 @@ impl<'a> Planner<'a> {
         if let Some(message) = place.field.message_type() {
             return self.message_value(place, &message, data_type);
         }
-        if let Some(numbers) = Numbers::new(place.field, data_type) {
+        if let Some(numbers) = Numbers::new(place.field, data_type, self.time_unit) {
             return Ok(Box::new(numbers));
         }
         let needed = match place.field.kind() {
-            Kind::String => "text",
-            Kind::Bytes => "binary",
+            Kind::String if data_type.is_decimal() => return Ok(Box::new(DecimalText(place.envelope))),
+            Kind::String | Kind::Bytes => "text or binary",
             Kind::Bool => "Boolean",
             Kind::Enum => "text or integers",
+            kind if is_integer(kind) && is_time(data_type) => "integers, or --time-unit to say what it counts",
             _ => "integers or floats",
         };
         Ok(Box::new(Text::new(place.field, data_type).ok_or_else(|| unsuited(place, data_type, needed))?))
@@ -218,18 +227,18 @@ impl<'a> Planner<'a> {
         if let Some(time) = known.and_then(|known| Time::new(known, data_type, envelope)) {
             return Ok(Box::new(time));
         }
+        if let DataType::Struct(columns) = data_type {
+            return Ok(Box::new(self.child(place, message, &Column::all(columns))?));
+        }
+        if let Some(field) = &wrapped(message) {
+            let source = self.source(Place { field, envelope: Envelope::new(field, false), ..place }, 0, data_type)?;
+            let value = Member { name: String::new(), source, need: Need::Implicit, oneof: None };
+            return Ok(Box::new(Wrapper(Message::new(vec![value], Vec::new(), envelope))));
+        }
         let depth_left = self.options.max_depth - place.depth - 1;
         Ok(match (known, data_type) {
-            (_, DataType::Struct(columns)) => Box::new(self.child(place, message, &Column::all(columns))?),
-            (Some(WellKnownType::Wrapper), _) => {
-                let field = &message.field_by_number(1).expect("a wrapper has its value");
-                let source =
-                    self.source(Place { field, envelope: Envelope::new(field, false), ..place }, 0, data_type)?;
-                let value = Member { name: String::new(), source, need: Need::Implicit, oneof: None };
-                Box::new(Wrapper(Message::new(vec![value], Vec::new(), envelope)))
-            }
             (Some(known @ (WellKnownType::Timestamp | WellKnownType::Duration)), _) if is_whole(data_type) => {
-                let unit = self.options.time_unit.ok_or_else(|| {
+                let unit = self.time_unit.ok_or_else(|| {
                     let (label, name) = (place.label, message.full_name());
                     mismatch(format!(
                         "column {label:?} holds a {name} as plain integers; give their unit with --time-unit"
@@ -255,7 +264,7 @@ fn join_oneof(oneofs: &mut Vec<Oneof>, name: &str, field: &Field, holder: Option
         oneofs.len() - 1
     });
     let mut filler = Runs::default();
-    if let Some(numbers) = Numbers::new(field, &DataType::Int64) {
+    if let Some(numbers) = Numbers::new(field, &DataType::Int64, None) {
         numbers.push(vec![field.default_bits()], &mut filler);
     } else if field.message_type().is_none() {
         filler.push(Envelope::new(field, false), field.default_bytes());

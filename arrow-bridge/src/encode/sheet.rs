@@ -5,13 +5,27 @@
 
 use std::hint::select_unpredictable;
 
+use zeroparser::internal::wire::{Accelerated, Cpu};
+
 use super::output::{Envelope, Extent, NARROW, Piece, Runs, SLACK, Shortcut, Tag, WIDE};
 use super::rows::Rows;
 use super::varints::{Spelt, Word, with_words};
 
 /// Bytes longer than this aren't copied onto the sheet, only to be copied off it again.
-pub(super) const LONGEST_COPIED: usize = 128;
+const LONGEST_COPIED: usize = 128;
 const CACHE_LINE: usize = 64;
+/// How far ahead of their copying long bytes are fetched.
+const FETCH_DISTANCE: usize = 8 << 10;
+
+/// Whether `count` pieces are so long on average that none is worth copying onto the sheet.
+fn are_long(extent: Extent, count: usize) -> bool {
+    extent.total > count * LONGEST_COPIED
+}
+
+/// The most bytes that one of `count` pieces takes on the sheet.
+pub(super) fn room_for(extent: Extent, count: usize) -> usize {
+    if are_long(extent, count) { 0 } else { extent.longest.min(LONGEST_COPIED) }
+}
 
 pub(super) struct Sheet<'s, 'a> {
     bytes: &'s mut [u8],
@@ -21,6 +35,8 @@ pub(super) struct Sheet<'s, 'a> {
     cursors: Vec<usize>,
     /// Long bytes, and the position at which they belong.
     splices: Vec<(usize, &'a [u8])>,
+    /// For each column of long bytes, the next to fetch and how many go with a row.
+    ahead: Vec<(*const u8, usize)>,
 }
 
 impl<'s, 'a> Sheet<'s, 'a> {
@@ -31,7 +47,13 @@ impl<'s, 'a> Sheet<'s, 'a> {
         if scratch.len() < rows * stride {
             scratch.resize(rows * stride, 0);
         }
-        Self { bytes: scratch, stride, cursors: (0..rows).map(|row| row * stride).collect(), splices: Vec::new() }
+        Self {
+            bytes: scratch,
+            stride,
+            cursors: (0..rows).map(|row| row * stride).collect(),
+            splices: Vec::new(),
+            ahead: Vec::new(),
+        }
     }
 
     /// Adds a number to each line of `slots`.
@@ -63,6 +85,9 @@ impl<'s, 'a> Sheet<'s, 'a> {
         slots: Rows,
         pieces: impl Iterator<Item = Piece<'a>>,
     ) {
+        if are_long(extent, slots.len()) {
+            return self.splice_all(envelope, omit_empty, extent, slots, pieces);
+        }
         let (out, splices, cursors) = (&mut *self.bytes, &mut self.splices, &mut self.cursors[..]);
         let mut otherwise = |out: &mut [u8], at: usize, bytes: &'a [u8]| {
             if bytes.len() <= LONGEST_COPIED {
@@ -80,6 +105,28 @@ impl<'s, 'a> Sheet<'s, 'a> {
         }
     }
 
+    #[inline(never)]
+    fn splice_all(
+        &mut self,
+        envelope: Envelope,
+        omit_empty: bool,
+        extent: Extent,
+        slots: Rows,
+        pieces: impl Iterator<Item = Piece<'a>>,
+    ) {
+        let first = self.splices.len();
+        self.splices.reserve(slots.len());
+        for (slot, piece) in slots.iter().zip(pieces).filter(|(_, piece)| piece.len > 0 || !omit_empty) {
+            let at = envelope.store_opening(self.bytes, self.cursors[slot], piece.len);
+            self.cursors[slot] = at;
+            self.splices.push((at, piece.bytes()));
+        }
+        let step = extent.total / self.cursors.len();
+        // Longer copies are foreseen by the processor.
+        let first = self.splices.get(first).filter(|_| step < FETCH_DISTANCE);
+        self.ahead.extend(first.map(|(_, bytes)| (bytes.as_ptr().wrapping_add(FETCH_DISTANCE), step)));
+    }
+
     /// Appends each line to `out` as a run.
     #[inline(never)]
     pub fn finish(mut self, envelope: Envelope, out: &mut Runs) {
@@ -95,7 +142,15 @@ impl<'s, 'a> Sheet<'s, 'a> {
         // The sort is stable, so splices at one position stay in the order of their fields.
         self.splices.sort_by_key(|splice| splice.0);
         let mut splices = &self.splices[..];
+        let cpu = Accelerated::detect();
         for (mut start, end) in lines {
+            // Copies of a few hundred bytes are too short for the processor to fetch ahead by itself.
+            if let Some(cpu) = cpu {
+                for (next, step) in &mut self.ahead {
+                    (0..step.div_ceil(CACHE_LINE)).for_each(|line| cpu.prefetch(next.wrapping_add(line * CACHE_LINE)));
+                    *next = next.wrapping_add(*step);
+                }
+            }
             let own;
             (own, splices) = splices.split_at(splices.iter().take_while(|splice| splice.0 <= end).count());
             let length = end - start + own.iter().map(|splice| splice.1.len()).sum::<usize>();

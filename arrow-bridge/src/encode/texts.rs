@@ -113,11 +113,7 @@ pub(super) struct Text {
 impl Text {
     /// `None` if the field holds no text or bytes, or a column of `data_type` can't hold the field.
     pub fn new(field: &Field, data_type: &DataType) -> Option<Self> {
-        let suits = match field.kind() {
-            Kind::String => is_text(data_type) || is_binary(data_type),
-            Kind::Bytes => is_binary(data_type),
-            _ => false,
-        };
+        let suits = matches!(field.kind(), Kind::String | Kind::Bytes) && (is_text(data_type) || is_binary(data_type));
         let must_check = field.checks_utf8() && is_binary(data_type);
         suits.then(|| Self { envelope: Envelope::new(field, false), must_check })
     }

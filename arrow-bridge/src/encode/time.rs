@@ -46,13 +46,7 @@ impl Time {
     }
 
     /// For a column of plain integers.
-    pub fn counted(message: WellKnownType, unit: crate::TimeUnit, envelope: Envelope) -> Self {
-        let unit = match unit {
-            crate::TimeUnit::Second => TimeUnit::Second,
-            crate::TimeUnit::Millisecond => TimeUnit::Millisecond,
-            crate::TimeUnit::Microsecond => TimeUnit::Microsecond,
-            crate::TimeUnit::Nanosecond => TimeUnit::Nanosecond,
-        };
+    pub fn counted(message: WellKnownType, unit: TimeUnit, envelope: Envelope) -> Self {
         Self { message, unit, envelope }
     }
 
@@ -73,9 +67,8 @@ impl Time {
                 faults.extend(vague.map(|slot| Fault::new(slot, "an interval of months has no fixed duration")));
                 return rows.gather(values, |v| from_parts(v.days, v.nanoseconds.into()));
             }
-            DataType::Date32 => rows.gather(array.to_data().buffer::<i32>(0), |days| i64::from(days) * DAY),
-            DataType::Time32(_) => rows.gather(array.to_data().buffer::<i32>(0), i64::from),
-            temporal if temporal.is_temporal() => rows.gather(array.to_data().buffer::<i64>(0), |count| count),
+            DataType::Date32 => counts(array, rows).into_iter().map(|days| days * DAY).collect(),
+            temporal if temporal.is_temporal() => counts(array, rows),
             _ => Numbers::int64().load(array, rows, faults).into_iter().map(|count| count as i64).collect(),
         };
         fn split<const PER_SECOND: i64>(counts: &[i64]) -> Vec<(i64, i64)> {
@@ -107,6 +100,14 @@ impl Time {
             WellKnownType::Date => Ok(civil_date(seconds / DAY)),
             _ => Ok([seconds, nanos, 0, 0]),
         }
+    }
+}
+
+/// The stored integers of a column of dates, times, timestamps or durations.
+pub(super) fn counts(array: &dyn Array, rows: Rows) -> Vec<i64> {
+    match array.data_type() {
+        DataType::Date32 | DataType::Time32(_) => rows.gather(array.to_data().buffer::<i32>(0), i64::from),
+        _ => rows.gather(array.to_data().buffer::<i64>(0), |count| count),
     }
 }
 

@@ -64,6 +64,31 @@ fn two_members_of_a_oneof() {
 }
 
 #[test]
+fn unknown_fields_that_would_replace_a_column() {
+    let unknown = |fields: &[&[u8]]| ("_unknown", array(BinaryArray::from_vec(fields.to_vec())));
+    let columns = [
+        ("i32", array(Int32Array::from(vec![Some(1), Some(1), Some(0), None, Some(1)]))),
+        unknown(&[b"\x08\x02", b"\x08\x00", b"\x08\x02", b"\x08\x02", b"\x0a\x00"]),
+    ];
+    let expected = ["!i32: it is set, and _unknown holds i32 too", "!i32", "0802", "0802", "0801 0a00"];
+    check_with(&builder(OPEN), &table(columns), &expected);
+    let columns = [
+        ("text", array(StringArray::from(vec!["a", "", "", ""]))),
+        ("i32s", lists([0, 0, 0, 1], array(Int32Array::from(vec![1])))),
+        ("one_int", array(Int32Array::from(vec![None, Some(0), None, None]))),
+        unknown(&[b"\x12\x01b", b"\x42\x00", b"\x12\x01b\x42\x00", b"\x20\x02"]),
+    ];
+    let expected = ["!text", "!one_int: it is set, and _unknown holds one_text too", "120162 4200", "220101 2002"];
+    check_with(&builder(OPEN), &table(columns), &expected);
+    // An unlisted value of a closed enum stays unknown.
+    check_with(
+        &builder(CLOSED),
+        &table([("level", array(Int32Array::from(vec![1]))), unknown(&[b"\x18\x02"])]),
+        &["1801 1802"],
+    );
+}
+
+#[test]
 fn required_fields_unless_the_table_keeps_unknown_ones() {
     check(CLOSED, "id", array(Int32Array::from(vec![Some(1), None])), &["4801", "!id: a required field"]);
     let pairs = || structs([("left", array(Int32Array::from(vec![1])))]);

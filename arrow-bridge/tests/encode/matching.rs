@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::*;
 use arrow_schema::{DataType, Field, Schema};
-use zeroparser_arrow::MatchBy;
+use zeroparser_arrow::{DecoderBuilder, EncoderBuilder, MatchBy};
 use zeroparser_corpus::{CLOSED, OPEN};
 
 use crate::{array, builder, check, check_with, lists, refusal, structs, table};
@@ -41,7 +41,7 @@ fn an_impossible_type_is_refused() {
         ("i32", lists([1], one())),
         ("i32s", one()),
         ("text", one()),
-        ("blob", text()),
+        ("blob", one()),
         ("part", array(BooleanArray::from(vec![true]))),
         ("counts", lists([1], text())),
         ("counts", lists([1], structs([("key", text())]))),
@@ -49,7 +49,7 @@ fn an_impossible_type_is_refused() {
         ("boxed", text()),
         ("choice", one()),
         ("_unknown", text()),
-        ("u64", array(Decimal128Array::from(vec![1]).with_precision_and_scale(9, 2).unwrap())),
+        ("precise", array(Decimal128Array::from(vec![1]).with_precision_and_scale(9, 2).unwrap())),
     ] {
         let said = refusal(&builder(OPEN).with_ignore_extra_columns(true), &table([(column, values)]));
         assert!(said.starts_with(&format!("column \"{column}\"")), "{said}");
@@ -63,6 +63,28 @@ fn a_stored_table_outlives_a_renamed_field() {
     let encoder = builder(OPEN).build(&rows.schema()).unwrap();
     assert_eq!(encoder.renamed_columns(), [("old_name".to_owned(), "i32".to_owned())]);
     assert!(refusal(&builder(OPEN).with_match_by(MatchBy::Name), &rows).contains("matches no field"));
+}
+
+#[test]
+fn a_flattened_table_outlives_a_renamed_message_field() {
+    let row = |fields: &str| {
+        let text = format!(
+            "syntax = 'proto3'; message Row {{ {fields} }} message A {{ B b = 2; }} message B {{ int32 x = 1; int32 y = 2; }}"
+        );
+        zeroparser::Schema::from_sources([("row.proto", text)]).unwrap().message("Row").unwrap()
+    };
+    let mut decoder = DecoderBuilder::new(&row("A old = 8;")).with_flatten(true).build().unwrap();
+    decoder.push(b"\x42\x04\x12\x02\x08\x01").unwrap();
+    let rows = decoder.flush().remove(0);
+    assert_eq!(rows.schema().field(0).metadata()["protobuf.parent_numbers"], "8.2");
+
+    let renamed = EncoderBuilder::new(&row("A new = 8;"));
+    check_with(&renamed, &rows, &["4204 1202 0801"]);
+    assert_eq!(renamed.build(&rows.schema()).unwrap().renamed_columns(), [("old".to_owned(), "new".to_owned())]);
+    let reused = EncoderBuilder::new(&row("A new = 8; A old = 10;"));
+    assert!(refusal(&reused, &rows).contains("--match-by"));
+    check_with(&reused.clone().with_match_by(MatchBy::Number), &rows, &["4204 1202 0801"]);
+    check_with(&reused.with_match_by(MatchBy::Name), &rows, &["5204 1202 0801"]);
 }
 
 #[test]

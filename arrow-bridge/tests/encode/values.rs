@@ -96,6 +96,26 @@ fn a_plain_integer_is_a_time_only_with_a_unit() {
 }
 
 #[test]
+fn an_integer_field_takes_dates_as_days_and_times_in_a_stated_unit() {
+    check(OPEN, "s32", array(Date32Array::from(vec![-1, 150])), &["9001 01", "9001 ac02"]);
+    check(OPEN, "i32", array(Date64Array::from(vec![86_400_000, 1])), &["0801", "!i32: the time is not a whole"]);
+    let times = table([("u64", array(TimestampMicrosecondArray::from(vec![150_000, 150_001, -1000])))]);
+    assert!(refusal(&builder(OPEN), &times).contains("--time-unit"));
+    let expected = ["70 9601", "!u64: the time is not a whole number of milliseconds", "!u64: -1 is out of range"];
+    check_with(&builder(OPEN).with_time_unit(TimeUnit::Millisecond), &times, &expected);
+    let spans = table([("i64", array(DurationSecondArray::from(vec![1, i64::MAX])))]);
+    check_with(&builder(OPEN).with_time_unit(TimeUnit::Nanosecond), &spans, &["8001 8094ebdc03", "!i64"]);
+}
+
+#[test]
+fn a_decimal_is_a_string_or_if_whole_an_integer() {
+    let decimals = |scale| array(Decimal128Array::from(vec![15_000, -5]).with_precision_and_scale(9, scale).unwrap());
+    check(OPEN, "text", decimals(2), &["1206 3135302e3030", "1205 2d302e3035"]);
+    check(OPEN, "i32", decimals(2), &["089601", "!i32: -0.05 is not a whole number"]);
+    check(OPEN, "s32", decimals(-1), &["9001 e0a712", "9001 63"]);
+}
+
+#[test]
 fn dates_and_times_of_day_are_split_into_their_parts() {
     let text = "syntax = 'proto3'; package google.type;
         message Date { int32 year = 1; int32 month = 2; int32 day = 3; }
@@ -120,7 +140,8 @@ fn dates_and_times_of_day_are_split_into_their_parts() {
 #[test]
 fn messages_come_as_structs_bytes_json_or_what_they_wrap() {
     check(OPEN, "boxed", array(Int64Array::from(vec![Some(7), Some(0), None])), &["b202 02 0807", "b202 00", ""]);
-    check(OPEN, "nothing", array(BooleanArray::from(vec![Some(true), None])), &["ca02 00", ""]);
+    let marks = array(BooleanArray::from(vec![Some(true), None, Some(false)]));
+    check(OPEN, "nothing", marks, &["ca02 00", "", "!nothing: a message with no fields is true or null"]);
     check(OPEN, "next", array(BinaryArray::from_vec(vec![b"\x08\x01", b""])), &["6a02 0801", "6a00"]);
     check(OPEN, "next", array(StringArray::from(vec![r#"{"i32": 1}"#])), &["6a02 0801"]);
     check(OPEN, "extra", array(StringArray::from(vec![r#"{"a": true}"#])), &["c202 09 0a07 0a0161 1202 2001"]);

@@ -103,7 +103,7 @@ fn a_row_over_the_cap_is_rejected_alone_and_in_order() {
     let mut decoder = by_line.build().unwrap();
     decoder.push(&bytes_field(3, text(1))).unwrap();
     assert_eq!(decoder.push(&nested[0]).unwrap_err().kind(), ErrorKind::Limit);
-    assert_eq!(lines(&Vec::from_iter(decoder.flush())), ["x"]);
+    assert_eq!(lines(&decoder.flush()), ["x"]);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn batches_do_not_depend_on_how_records_arrive() {
 
         let mut decoder = capped.build().unwrap();
         records.iter().for_each(|record| decoder.push(record).unwrap());
-        assert!(std::iter::from_fn(|| decoder.flush()).collect::<Vec<_>>() == expected);
+        assert!(decoder.flush() == expected);
 
         let mut batches = Vec::new();
         for few in records.chunks(7) {

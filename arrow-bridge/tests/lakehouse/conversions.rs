@@ -1,6 +1,7 @@
 //! Each conversion at the edges of its range. Bad values stand between good ones, which must survive.
 
 use arrow_array::{Array, BinaryArray, RecordBatch};
+use zeroparser_arrow::{EncoderBuilder, TimeUnit};
 
 use crate::{builder, decode, lines, message, wire};
 
@@ -27,10 +28,17 @@ fn check(field: &str, data_type: &str, cases: &[(&str, &str)]) {
     assert_eq!(rejects.iter().map(|reject| reject.record()).collect::<Vec<_>>(), bad);
     assert!(rejects.iter().all(|reject| reject.error().field_path().starts_with('v')));
 
+    // Every conversion encodes back, to records that give the same rows.
+    let encoder = EncoderBuilder::new(&row).with_time_unit(TimeUnit::Microsecond).with_ignore_extra_columns(true);
+    let mut encoder = encoder.build(&decoder.schema()).unwrap();
+    let encoded: Vec<_> = batches.iter().map(|batch| encoder.encode(batch).unwrap().0).collect();
+    let encoded: Vec<_> = encoded.iter().flatten().map(|record| record.unwrap().to_vec()).collect();
+    assert_eq!(lines(&decode(&mut decoder, &encoded).0), good);
+
     // Alone in a batch, a record that lacks the field leaves the column untouched.
     for (record, case) in records.iter().zip(&cases).take(cases.len() / 150) {
         assert_eq!(decoder.push(record).is_err(), case.1 == BAD, "{case:?}");
-        assert_eq!(lines(&Vec::from_iter(decoder.flush())).concat(), case.1.replace(BAD, ""));
+        assert_eq!(lines(&decoder.flush()).concat(), case.1.replace(BAD, ""));
     }
 
     let (structs, _) = decoder.decode_column(&BinaryArray::from_iter_values(&records)).unwrap();

@@ -51,7 +51,7 @@ fn decode(decoder: &mut Decoder, records: &[Vec<u8>]) -> (Vec<RecordBatch>, Vec<
         decoded.map_or_else(|reject| rejects.push(reject), |batch| batches.push(batch));
     }
     batches.extend(decoder.flush());
-    assert!(decoder.flush().is_none());
+    assert!(decoder.flush().is_empty());
     for batch in &batches {
         assert_eq!(batch.schema(), decoder.schema());
         batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());

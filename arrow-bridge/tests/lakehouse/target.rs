@@ -171,7 +171,7 @@ fn a_unity_table_takes_records_of_its_own_proto_file() {
     assert!(decoder.skipped_fields().is_empty() && decoder.unfilled_columns().is_empty());
     let json = r#"{"last": 9, "a_date": 1, "by_day": {"2": {"x": 1}}, "nested": {"inner": {"x": 2}, "ids": [3]}}"#;
     decoder.push(&wire(&row, json)).unwrap();
-    let batch: RecordBatch = decoder.flush().unwrap();
+    let batch: RecordBatch = decoder.flush().remove(0);
     let chosen = ["last", "a_date", "by_day"].map(|name| table.schema().index_of(name).unwrap());
     assert_eq!(lines(&[batch.project(&chosen).unwrap()]), ["9|1970-01-02|{1970-01-03: {x: 1.0, y: null}}"]);
 }

@@ -88,8 +88,8 @@ fn push_rolls_a_bad_record_back() {
         let mut decoder = builder(files).build().unwrap();
         let rejected = (0..).zip(&all).filter_map(|(index, case)| decoder.push(&case.record).err().map(|_| index));
         let rejected: Vec<_> = rejected.collect();
-        assert_eq!(departure(&all, &rows(&decoder.flush().unwrap()), &rejected), None);
-        assert!(decoder.flush().is_none());
+        assert_eq!(departure(&all, &rows(&decoder.flush()[0]), &rejected), None);
+        assert!(decoder.flush().is_empty());
     }
 }
 

@@ -115,5 +115,5 @@ fn views_of_a_column_point_into_it_and_views_of_a_pushed_record_are_copies() {
     let mut record = bytes_field(2, text);
     decoder.push(&record).unwrap();
     record.fill(0);
-    assert_eq!(rows(&decoder.flush().unwrap())[0]["text"], text);
+    assert_eq!(rows(&decoder.flush()[0])[0]["text"], text);
 }

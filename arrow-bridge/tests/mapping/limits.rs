@@ -56,6 +56,17 @@ fn the_memory_limit_ends_batches_and_rejects_only_a_row_that_is_too_large_alone(
 }
 
 #[test]
+fn a_pushed_record_that_only_lacks_room_is_told_from_a_bad_one() {
+    let mut decoder = builder_of("message M { bytes blob = 2; }").with_max_batch_memory(100_000).build().unwrap();
+    let record = |size| bytes_field(2, vec![0; size]);
+    assert_eq!(decoder.push(&record(200_000)).unwrap_err().kind(), ErrorKind::Limit);
+    decoder.push(&record(60_000)).unwrap();
+    assert_eq!(decoder.push(&record(60_000)).unwrap_err().kind(), ErrorKind::BatchFull);
+    assert_eq!(decoder.flush()[0].num_rows(), 1);
+    decoder.push(&record(60_000)).unwrap();
+}
+
+#[test]
 fn empty_messages_under_a_wide_type_are_charged_for_their_columns() {
     let fields: String = (1..=1000).map(|n| format!("int64 f{n} = {n};")).collect();
     let builder = builder_of(&format!("message M {{ repeated Wide all = 1; }} message Wide {{ {fields} }}"));

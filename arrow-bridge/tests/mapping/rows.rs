@@ -111,7 +111,7 @@ fn push_takes_all_rows_of_a_record_or_none() {
     let error = decoder.push(&hex("1209 12020801 12031201ff")).unwrap_err();
     assert_eq!((error.offset(), error.field_path()), (Some(10), "branches.leaves.text"));
     decoder.push(&hex("1204 12020802")).unwrap();
-    assert_eq!(rows(&decoder.flush().unwrap()), [json!({"x": 2, "text": ""})]);
+    assert_eq!(rows(&decoder.flush()[0]), [json!({"x": 2, "text": ""})]);
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn spans_with_their_service_match_googles_json() {
 fn meta_tells_where_each_row_came_from() {
     use MetaColumn::{File, Offset, Record, SchemaId, Topic};
     let builder = builder(SHOP).with_select(["id"]).with_meta([File, Record, Offset, SchemaId, Topic]);
-    let options = CaptureOptions::new().with_message(&message_type(SHOP)).with_source("orders.kafka");
+    let options = CaptureOptions::new().with_message(&message_type(SHOP)).with_file_name("orders.kafka");
     let mut reader = builder.build().unwrap().read(options.open(KAFKA_ORDERS.bytes).unwrap());
     let second = 4 + u32::from_be_bytes(*KAFKA_ORDERS.bytes.first_chunk().unwrap());
     assert_eq!(

@@ -95,7 +95,7 @@ impl Print {
                     continue;
                 }
             };
-            for frame in frames.iter().filter(|frame| is_wanted(frame.index())) {
+            for frame in frames.iter().filter(|frame| is_wanted(frame.record())) {
                 if let Some(error) = style.write(frame, &mut out)? {
                     out.flush()?;
                     rejects.add(&Reject::of_frame(frame, error))?;
@@ -163,8 +163,8 @@ impl Style {
                 out.write_all(line)?;
             }
             Self::Tree { inspector, is_full } => {
-                let (source, size) = (terminal::safe(frame.source()), counted(frame.payload().len() as u64, "byte"));
-                writeln!(out, "{source}: record {} at offset {}, {size}", frame.index(), frame.offset())?;
+                let (source, size) = (terminal::safe(frame.file_name()), counted(frame.payload().len() as u64, "byte"));
+                writeln!(out, "{source}: record {} at offset {}, {size}", frame.record(), frame.offset())?;
                 for node in inspector.inspect(frame.message()) {
                     match node {
                         Ok(node) => write_node(out, frame, &node, *is_full)?,

@@ -139,11 +139,11 @@ impl Findings {
         }
         for fault in faults {
             if fault.error().kind() != ErrorKind::MissingRequired {
-                self.first_damaged.get_or_insert_with(|| fault.source().to_owned());
+                self.first_damaged.get_or_insert_with(|| fault.file_name().to_owned());
             }
             if self.is_json {
                 let json = JsonFault {
-                    file: fault.source(),
+                    file: fault.file_name(),
                     record: fault.record(),
                     offset: fault.offset(),
                     at: fault.at(),

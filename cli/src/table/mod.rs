@@ -19,7 +19,7 @@ use arrow_schema::SchemaRef;
 use clap::ValueEnum;
 
 pub use self::capped::Capped;
-pub use self::nested::{footprint, holds};
+pub use self::nested::footprint;
 pub use self::parquet::compression;
 pub use self::parts::{Parts, older_parts};
 pub use self::preview::Preview;

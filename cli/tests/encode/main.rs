@@ -182,21 +182,48 @@ fn a_table_that_is_cut_short_is_an_error() {
 fn an_int96_time_is_exact_or_refused() {
     let desk = Desk::new();
     let proto = "syntax = 'proto3'; import 'google/protobuf/timestamp.proto';
-        message Item { google.protobuf.Timestamp at = 1; }";
+        message Item { repeated google.protobuf.Timestamp at = 1; }";
     desk.write("box.proto", proto.as_bytes());
-    let table = |julian_day: u32| {
-        let schema = Arc::new(parse_message_type("message row { required int96 at; }").unwrap());
+    let table = |julian_day: u32, nanos: u32| {
+        let schema = "message row { required group at (LIST) { repeated group list { required int96 element; } } }";
+        let schema = Arc::new(parse_message_type(schema).unwrap());
         let mut file = SerializedFileWriter::new(Vec::<u8>::new(), schema, Default::default()).unwrap();
         let mut group = file.next_row_group().unwrap();
         let mut column = group.next_column().unwrap().unwrap();
         let mut time = Int96::new();
-        time.set_data(5, 0, julian_day);
-        column.typed::<Int96Type>().write_batch(&[time], None, None).unwrap();
+        time.set_data(nanos, 0, julian_day);
+        column.typed::<Int96Type>().write_batch(&[time], Some(&[1]), Some(&[0])).unwrap();
         column.close().unwrap();
         group.close().unwrap();
         file.into_inner().unwrap()
     };
-    // Five nanoseconds into 2 January 1970, and into 31 December 9999.
-    assert_eq!(desk.output("encode - -o -", &table(2_440_589)), hex("08 0a06 0880a305 1005"));
-    desk.fails("encode - -o out", &table(5_373_484), 1, "INT96 time outside");
+    // 2 January 1970, 31 December 9999 and the day after.
+    assert_eq!(desk.output("encode - -o -", &table(2_440_589, 5)), hex("08 0a06 0880a305 1005"));
+    assert_eq!(desk.output("encode - -o -", &table(5_373_484, 1000)), hex("0c 0a0a 0880e0cbffaf07 10e807"));
+    desk.fails("encode - -o out", &table(5_373_485, 0), 1, "row 0, column at: the time is not within");
+    desk.fails("encode - -o out", &table(5_373_484, 5), 1, "neither nanoseconds nor microseconds");
+}
+
+#[test]
+fn json_lines_may_be_compressed() {
+    let (desk, lines) = (Desk::new(), b"{\"count\": 1}\n{}\n");
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    gzip.write_all(lines).unwrap();
+    for packed in [gzip.finish().unwrap(), zstd::encode_all(&lines[..], 0).unwrap()] {
+        assert_eq!(desk.output("encode - -o -", &packed), hex("020801 00"));
+        desk.fails("encode - -o out --on-error skip", &packed[..packed.len() - 2], 1, "can't read -");
+        assert_eq!(desk.read("out"), None);
+    }
+}
+
+#[test]
+fn a_field_in_a_partition_folder_is_not_lost_unnoticed() {
+    let (desk, table) = (Desk::new(), stream(&counts("count", [1])));
+    for folder in ["by/Name=a", "also/count=1/day=5"] {
+        fs::create_dir_all(desk.0.path().join(folder)).unwrap();
+        desk.write(&format!("{folder}/part"), &table);
+    }
+    desk.fails("encode by -o out", b"", 2, "the field Name is in the folder name Name=a");
+    assert_eq!(desk.output("encode by -o - --ignore-extra-columns", b""), hex("020801"));
+    assert_eq!(desk.output("encode also -o -", b""), hex("020801"));
 }

@@ -232,3 +232,14 @@ fn an_input_is_never_the_output() {
     folder.fail(2, "compact 0.parquet 1.parquet -o ./1.parquet");
     assert_eq!(fs::read(folder.path("1.parquet")).unwrap(), before);
 }
+
+#[test]
+fn merging_partitions_warns_that_their_names_are_not_kept() {
+    let folder = Folder::new();
+    for part in ["table/day=1", "table/day=2"] {
+        fs::create_dir_all(folder.path(part)).unwrap();
+        write(&folder.path(part).join("part.parquet"), &rows(0..10), WriterProperties::builder());
+    }
+    assert!(folder.succeed("compact table -o all.parquet").contains("such as day=2"));
+    assert!(!folder.succeed("compact table/day=1 -o one.parquet").contains("partitions"));
+}

@@ -41,7 +41,7 @@ fn events(items: impl Iterator<Item = std::result::Result<Frames, CaptureError>>
         match item {
             Ok(frames) => events.extend(frames.iter().map(|frame| {
                 assert!(frame.payload().ends_with(frame.message()));
-                Event::Record(frame.index(), frame.offset(), frame.message().into())
+                Event::Record(frame.record(), frame.offset(), frame.message().into())
             })),
             Err(CaptureError::Record(reject)) => {
                 assert!(reject.at() <= reject.payload().len(), "misplaced: {reject}");

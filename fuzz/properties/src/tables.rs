@@ -26,7 +26,7 @@ impl Decoded {
                 Err(reject) => rejects.push(reject),
             }
         }
-        batches.extend(std::iter::from_fn(|| decoder.flush()));
+        batches.extend(decoder.flush());
         for batch in &batches {
             assert_eq!(batch.schema(), decoder.schema());
             batch.columns().iter().for_each(|column| column.to_data().validate_full().expect("the column is valid"));

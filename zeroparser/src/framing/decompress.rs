@@ -81,6 +81,12 @@ impl<R: BufRead> Read for Stream<R> {
     }
 }
 
+/// Text that may be in gzip or zstd. The reader's first fill must hold the first four bytes.
+pub fn decompressed(mut reader: impl BufRead) -> io::Result<impl Read> {
+    let compression = sniff(reader.fill_buf()?).unwrap_or(Compression::None);
+    Stream::new(compression, reader).map_err(io::Error::other)
+}
+
 /// Decompresses records one after another.
 #[derive(Default)]
 pub(super) struct Decompressor {

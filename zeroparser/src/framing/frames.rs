@@ -175,14 +175,14 @@ impl Frames {
     }
 
     /// The name of the input, which is empty if it has none.
-    pub fn source(&self) -> &str {
+    pub fn file_name(&self) -> &str {
         &self.labels.source
     }
 }
 
 impl fmt::Debug for Frames {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Frames").field("source", &self.source()).field("len", &self.len()).finish_non_exhaustive()
+        f.debug_struct("Frames").field("file_name", &self.file_name()).field("len", &self.len()).finish_non_exhaustive()
     }
 }
 
@@ -211,7 +211,7 @@ impl<'a> Frame<'a> {
 
     /// The record's number in its input, from 0. Bad records, tombstones and records of other
     /// schema ids have numbers too.
-    pub fn index(self) -> u64 {
+    pub fn record(self) -> u64 {
         self.place().index
     }
 
@@ -221,8 +221,8 @@ impl<'a> Frame<'a> {
     }
 
     /// The name of the input, which is empty if it has none.
-    pub fn source(self) -> &'a str {
-        self.frames.source()
+    pub fn file_name(self) -> &'a str {
+        self.frames.file_name()
     }
 
     /// The id in the record's Confluent header.
@@ -243,6 +243,6 @@ impl<'a> Frame<'a> {
 
 impl fmt::Debug for Frame<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Frame").field("index", &self.index()).field("offset", &self.offset()).finish_non_exhaustive()
+        f.debug_struct("Frame").field("record", &self.record()).field("offset", &self.offset()).finish_non_exhaustive()
     }
 }

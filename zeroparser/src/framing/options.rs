@@ -13,7 +13,7 @@ use crate::{Error, MessageType, Schema};
 /// let capture: &[u8] = b"0801\n0802\n";
 /// for frames in CaptureOptions::new().with_framing(Framing::Hex).open(capture)? {
 ///     for frame in frames?.iter() {
-///         assert_eq!(frame.message(), [8, frame.index() as u8 + 1]);
+///         assert_eq!(frame.message(), [8, frame.record() as u8 + 1]);
 ///     }
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -107,7 +107,7 @@ impl CaptureOptions {
 
     /// Names the input, for [`Frames`](super::Frames) and rejects. A name that ends in `.snappy`
     /// also gives the compression.
-    pub fn with_source(mut self, name: impl Into<String>) -> Self {
+    pub fn with_file_name(mut self, name: impl Into<String>) -> Self {
         self.source = name.into();
         self
     }

@@ -135,6 +135,7 @@ impl<R: Read> CaptureReader<R> {
 
     /// A message type of the same schema that fits the head of the input clearly better than the
     /// one in use. Ask when most fields turn out to be unknown.
+    #[doc(hidden)]
     pub fn better_message(&self) -> Option<MessageType> {
         let (head, is_whole) = self.source.head();
         detect::better_message(head, is_whole, &self.options)

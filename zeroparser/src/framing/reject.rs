@@ -37,7 +37,7 @@ impl Reject {
     #[doc(hidden)]
     pub fn of_frame(frame: Frame<'_>, error: Error) -> Self {
         let payload = frame.payload();
-        let mut reject = Self::new(frame.source(), frame.index(), frame.offset(), payload.to_vec(), error);
+        let mut reject = Self::new(frame.file_name(), frame.record(), frame.offset(), payload.to_vec(), error);
         reject.0.at = (reject.0.at + payload.len() - frame.message().len()).min(payload.len());
         reject
     }
@@ -46,13 +46,13 @@ impl Reject {
     #[cold]
     #[doc(hidden)]
     pub fn of_row(frame: Frame<'_>, row: u64, payload: Vec<u8>, error: Error) -> Self {
-        let mut reject = Self::new(frame.source(), frame.index(), frame.offset(), payload, error);
+        let mut reject = Self::new(frame.file_name(), frame.record(), frame.offset(), payload, error);
         reject.0.row = Some(row);
         reject
     }
 
     /// The name of the input, which is empty if it has none.
-    pub fn source(&self) -> &str {
+    pub fn file_name(&self) -> &str {
         &self.0.source
     }
 
@@ -102,7 +102,7 @@ impl Reject {
             payload: String,
         }
         let line = Line {
-            file: self.source(),
+            file: self.file_name(),
             record: self.record(),
             row: self.row(),
             offset: self.offset(),
@@ -117,8 +117,8 @@ impl Reject {
 
 impl fmt::Display for Reject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.source().is_empty() {
-            write!(f, "{}: ", self.source())?;
+        if !self.file_name().is_empty() {
+            write!(f, "{}: ", self.file_name())?;
         }
         write!(f, "record {} at offset {}", self.record(), self.offset())?;
         if let Some(row) = self.row() {

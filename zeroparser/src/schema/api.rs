@@ -73,9 +73,9 @@ impl Schema {
     /// An import is looked for in `import_paths`, in the given folders, beside the importing file and
     /// in each folder above it, in the working directory, and last among the given files.
     #[cfg(feature = "proto")]
-    pub fn from_paths(
-        paths: impl IntoIterator<Item = impl AsRef<std::path::Path>>,
-        import_paths: impl IntoIterator<Item = impl AsRef<std::path::Path>>,
+    pub fn from_paths<P: AsRef<std::path::Path>>(
+        paths: impl IntoIterator<Item = P>,
+        import_paths: impl IntoIterator<Item = P>,
     ) -> Result<Self, SchemaError> {
         let paths = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
         let import_paths = import_paths.into_iter().map(|path| path.as_ref().to_owned()).collect();

@@ -118,11 +118,11 @@ fn snappy_goes_by_the_name_or_the_option() {
     let mut stream = snap::write::FrameEncoder::new(Vec::new());
     stream.write_all(&plain).unwrap();
     for input in [compress(Snappy, &plain), stream.into_inner().unwrap()] {
-        assert_eq!(read(&auto().with_source("a.pb.SNAPPY"), &input).clean(), records);
+        assert_eq!(read(&auto().with_file_name("a.pb.SNAPPY"), &input).clean(), records);
         assert_eq!(read(&auto().with_compression(Snappy), &input).clean(), records);
     }
-    assert_eq!(auto().with_source("a.snappy").open(&plain[..]).unwrap_err().kind(), ErrorKind::Compression);
-    assert_eq!(read(&auto().with_source("a.snappy").with_compression(Compression::None), &plain).clean(), records);
+    assert_eq!(auto().with_file_name("a.snappy").open(&plain[..]).unwrap_err().kind(), ErrorKind::Compression);
+    assert_eq!(read(&auto().with_file_name("a.snappy").with_compression(Compression::None), &plain).clean(), records);
 }
 
 #[test]

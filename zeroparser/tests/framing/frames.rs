@@ -128,7 +128,7 @@ fn a_failed_read_comes_after_the_records_before_it() {
 
 #[test]
 fn a_reject_names_file_record_offset_field_and_cause() {
-    let options = named(Framing::U32Be).with_confluent(true).with_source("a \"b\".kafka");
+    let options = named(Framing::U32Be).with_confluent(true).with_file_name("a \"b\".kafka");
     let input = capture(Framing::U32Be, &behind("00 00000007 00", &[hex("0801"), hex("2203 0a01ff")]));
     let frames = options.open(&input[..]).unwrap().next().unwrap().unwrap();
     let frame = frames.get(1).unwrap();

@@ -91,6 +91,6 @@ fn the_limit_is_on_the_decompressed_size() {
 
 #[test]
 fn a_snappy_size_that_the_data_cannot_hold_is_refused() {
-    let error = named(Framing::Single).with_source("a.snappy").open(&hex("ffffffff03 0000")[..]).unwrap_err();
+    let error = named(Framing::Single).with_file_name("a.snappy").open(&hex("ffffffff03 0000")[..]).unwrap_err();
     assert_says(error, "can't hold");
 }

@@ -52,7 +52,7 @@ fn the_only_protobuf_topic_is_read_with_its_schema_from_a_pipe() {
             assert_eq!((reader.framing(), reader.message_type().unwrap().full_name()), (Framing::Mcap, "shop.Order"));
             let items: Vec<_> = reader.collect();
             for frame in items.iter().flat_map(|frames| frames.as_ref().unwrap().iter()) {
-                assert_eq!((frame.topic(), frame.log_time()), (Some("/orders"), Some(100 + frame.index())));
+                assert_eq!((frame.topic(), frame.log_time()), (Some("/orders"), Some(100 + frame.record())));
             }
             assert_eq!(Outcome::of(items).clean(), orders(50));
         }

@@ -97,7 +97,7 @@ fn auto_reads_a_capture_back_or_refuses_it() {
             )
         };
         let opened =
-            CaptureOptions::new().with_message(&sample.message).with_source(sample.name).open(&sample.bytes[..]);
+            CaptureOptions::new().with_message(&sample.message).with_file_name(sample.name).open(&sample.bytes[..]);
         let (tried, read) =
             if sample.records.len() >= 10 { (&mut long, &mut long_read) } else { (&mut short, &mut short_read) };
         *tried += 1;
@@ -164,7 +164,7 @@ fn the_pieces_that_input_comes_in_change_nothing() {
         let base = CaptureOptions::new().with_message(&sample.message).with_chunk_bytes(1 << random.u8(..14));
         let named = base.clone().with_framing(sample.framing).with_confluent(sample.is_confluent);
 
-        for (options, input) in [(base.with_source(sample.name), &sample.bytes), (named.clone(), &sample.plain)] {
+        for (options, input) in [(base.with_file_name(sample.name), &sample.bytes), (named.clone(), &sample.plain)] {
             let pipe = Pipe { data: input, most: 1 << random.u8(..9), random: random.fork() };
             let whole = options.open(&input[..]).map(Outcome::of).map_or_else(|error| error.to_string(), describe);
             assert_eq!(

@@ -128,7 +128,7 @@ impl Outcome {
                     assert!(frames.iter().all(|frame| frame.payload().ends_with(frame.message())));
                     outcome.runs.push(frames.len());
                     outcome.messages.extend(frames.iter().map(|frame| frame.message().to_vec()));
-                    outcome.places.extend(frames.iter().map(|frame| (frame.index(), frame.offset())));
+                    outcome.places.extend(frames.iter().map(|frame| (frame.record(), frame.offset())));
                 }
                 Err(CaptureError::Record(reject)) => outcome.rejects.push(reject),
                 Err(CaptureError::Input(error)) => outcome.failure = Some(error),

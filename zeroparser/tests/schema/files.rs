@@ -92,8 +92,7 @@ fn a_file_may_be_imported_by_two_names() {
 
 #[test]
 fn sets_and_text_combine() {
-    let schema =
-        Schema::from_paths([SHOP.descriptor_set_path(), FLEET.proto_path(), SHOP.descriptor_set_path()], [""; 0]);
+    let schema = Schema::from_paths([SHOP.descriptor_set_path(), FLEET.proto_path(), SHOP.descriptor_set_path()], []);
     let apart = [SHOP, FLEET].map(|files| outline(&Schema::from_descriptor_set(files.descriptor_set).unwrap()));
     assert_eq!(outline(&schema.unwrap()), apart.concat());
 }

@@ -13,6 +13,7 @@ use crate::decode::convert::{Unwrap, WasPresent};
 use crate::decode::plan::struct_of;
 use crate::decode::store::{List, MapRules, Store};
 use crate::decode::table::{Feed, Member};
+use crate::names::wrapped;
 
 /// A column and, if a message must have its field, what is wrong with one that doesn't.
 pub(super) type Planned = (Column, Option<String>);
@@ -145,9 +146,7 @@ impl Fitter<'_, '_> {
                 && (1..).zip(kinds).all(|(number, &expected)| kind(number) == Some(expected))
         };
         let is = |name: &str, kinds: &[Kind]| message.full_name() == name && has(kinds);
-        if let Some(value) = message.field_by_number(1)
-            && (message.well_known() == Some(WellKnownType::Wrapper) || is("google.type.Decimal", &[Kind::String]))
-        {
+        if let Some(value) = wrapped(message) {
             let plain = wanted.field.clone().with_nullable(true);
             let (column, if_empty) = self.value(&value, Absent::Zero, &wanted.inner(&plain, Some(&value)))?;
             let member = Member { field: plain, feed: Feed::Field(value), column };

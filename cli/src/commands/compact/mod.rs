@@ -89,6 +89,12 @@ impl Compact {
         for key in disputed {
             report.warn(&format!("the inputs disagree on the metadata {key:?}; the first value is kept"));
         }
+        let first: Vec<_> = inputs[0].partitions().collect();
+        if let Some((key, value)) = inputs.iter().flat_map(Input::partitions).find(|folder| !first.contains(folder)) {
+            report.warn(&format!(
+                "the inputs lie in different partitions, such as {key}={value}; folder names are not kept"
+            ));
+        }
         if !self.rewrite && groups > 1 && rows / (groups as i64) < SMALL_ROW_GROUP {
             report.note("the row groups are small; --rewrite would join them");
         }

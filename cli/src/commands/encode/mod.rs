@@ -1,5 +1,6 @@
 //! `zeroparser encode`: tables or ProtoJSON lines to a capture.
 
+mod int96;
 mod lines;
 mod tables;
 
@@ -30,7 +31,7 @@ const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrec
   zeroparser encode orders.parquet -s shop.proto -m Order -o orders.pb
   zeroparser encode orders.jsonl -s shop.proto -m Order --framing u32be --confluent-id 7 -o orders.kafka")]
 pub struct Encode {
-    /// Parquet, Arrow IPC or ProtoJSON lines, told apart by content; a folder of them; or - for standard input
+    /// Parquet, Arrow IPC or ProtoJSON lines (also gzip or zstd), told apart by content; a folder of them; or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -61,7 +62,7 @@ pub struct Encode {
     #[arg(long, value_name = "WHICH", ignore_case = true, help_heading = "Columns")]
     match_by: Option<Key>,
 
-    /// The unit of plain integers that hold a Timestamp or Duration
+    /// The unit of plain integers that stand for a time, in a column or in a field
     #[arg(long, value_name = "UNIT", value_parser = word::<TimeUnit>(TimeUnit::NAMES), ignore_case = true)]
     #[arg(help_heading = "Columns")]
     time_unit: Option<TimeUnit>,
@@ -114,7 +115,7 @@ impl Encode {
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
         let (writer, rejects) = (self.writer(&message, &report)?, self.rejects.open(None, &report)?);
         let mut sink = Sink { writer, records: 0, rejects, report };
-        let mut tables = Tables::new(self.encoder(&message));
+        let mut tables = Tables::new(self.encoder(&message), (!self.ignore_extra_columns).then(|| message.clone()));
         let json = JsonParser::new(&message).with_ignore_unknown(self.ignore_extra_columns);
         let json = given(json, self.max_depth, JsonParser::with_max_depth);
         for input in &inputs {

@@ -4,22 +4,19 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::Schema;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::Type;
-use parquet::column::reader::get_typed_column_reader;
-use parquet::data_type::{Int96, Int96Type};
-use parquet::file::reader::{FileReader as _, SerializedFileReader};
 use serde_json::json;
-use zeroparser::Error;
+use zeroparser::{Error, MessageType};
 use zeroparser_arrow::{Encoder, EncoderBuilder};
 
-use super::Sink;
+use super::{Sink, int96};
+use crate::exit::wrong_call;
 use crate::inputs::Input;
-use crate::table::{Container, guarded, holds};
+use crate::table::{Container, guarded};
 
 /// Parquet is read this many rows at a time, or as many as hold about [`BATCH_BYTES`].
 const BATCH_ROWS: i64 = 8192;
@@ -28,13 +25,15 @@ const BATCH_BYTES: i64 = 32 << 20;
 /// Encodes the tables of one run. Each may have its own columns.
 pub(super) struct Tables {
     builder: EncoderBuilder,
+    /// The message, unless columns may be left out.
+    strict: Option<MessageType>,
     /// What has been said about columns, so that a folder of like files says it once.
     said: HashSet<String>,
 }
 
 impl Tables {
-    pub fn new(builder: EncoderBuilder) -> Self {
-        Self { builder, said: HashSet::new() }
+    pub fn new(builder: EncoderBuilder, strict: Option<MessageType>) -> Self {
+        Self { builder, strict, said: HashSet::new() }
     }
 
     pub fn encode(
@@ -48,6 +47,9 @@ impl Tables {
         let cant_read = || format!("can't read {file}");
         let mut reader = guarded(|| open(input, container, sink.report.track(bytes))).with_context(cant_read)?;
         let mut encoder = self.builder.build(&reader.schema()).with_context(|| file.clone())?;
+        if let Some(message) = &self.strict {
+            refuse_partitions(input, message, &reader.schema())?;
+        }
         let ignored = encoder.ignored_columns();
         let ignored = (!ignored.is_empty()).then(|| format!("columns left out: {}", ignored.join(", ")));
         let renamed = encoder.renamed_columns().iter();
@@ -66,6 +68,22 @@ impl Tables {
             sink.report.advance(input.size().unwrap_or(0));
         }
         Ok(())
+    }
+}
+
+/// A partitioned table keeps some columns in the names of its folders, where they would be lost.
+fn refuse_partitions(input: &Input, message: &MessageType, columns: &Schema) -> Result<()> {
+    let is_lost = |key: &str| {
+        message.fields().any(|field| field.name().eq_ignore_ascii_case(key))
+            && !columns.fields().iter().any(|column| column.name().eq_ignore_ascii_case(key))
+    };
+    match input.partitions().find(|(key, _)| is_lost(key)) {
+        Some((key, value)) => Err(wrong_call(format!(
+            "{}: the field {key} is in the folder name {key}={value}, which is not read; \
+             write the table without partitions, or leave the field out with --ignore-extra-columns",
+            input.name()
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -88,46 +106,11 @@ fn open(input: &Input, container: Container, mut bytes: impl Read + 'static) -> 
     if container == Container::ArrowFile {
         return Ok(Box::new(FileReader::try_new_buffered(file, None)?));
     }
-    let builder = ParquetRecordBatchReaderBuilder::try_new(file.try_clone()?)?;
-    let is_in_nanos = |data_type: &DataType| matches!(data_type, DataType::Timestamp(TimeUnit::Nanosecond, _));
-    if builder.schema().fields().iter().any(|field| holds(field.data_type(), is_in_nanos)) {
-        check_int96(file)?;
-    }
+    let metadata = int96::exact_metadata(&file)?;
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
     let groups = builder.metadata().row_groups().iter();
     let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).fold(1, i64::max);
     Ok(Box::new(builder.with_batch_size((BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize).build()?))
-}
-
-/// Spark's INT96 timestamps are read as 64 bits of nanoseconds, which would wrap around unnoticed.
-fn check_int96(file: File) -> Result<()> {
-    let reader = SerializedFileReader::new(file)?;
-    let columns = reader.metadata().file_metadata().schema_descr().columns();
-    for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.physical_type() == Type::INT96) {
-        for group in 0..reader.num_row_groups() {
-            let mut chunk =
-                get_typed_column_reader::<Int96Type>(reader.get_row_group(group)?.get_column_reader(index)?);
-            loop {
-                let (mut definitions, mut repetitions, mut times) = (Vec::new(), Vec::new(), Vec::new());
-                let (rows, ..) = chunk.read_records(
-                    BATCH_ROWS as usize,
-                    Some(&mut definitions),
-                    Some(&mut repetitions),
-                    &mut times,
-                )?;
-                if rows == 0 {
-                    break;
-                }
-                let fits =
-                    times.iter().all(|time: &Int96| (time.to_nanos() / 1_000_000_000).abs_diff(time.to_seconds()) <= 1);
-                let name = column.path();
-                ensure!(
-                    fits,
-                    "column {name} has an INT96 time outside the years 1677 to 2262; store it as microseconds"
-                );
-            }
-        }
-    }
-    Ok(())
 }
 
 fn write(encoder: &mut Encoder, batch: &RecordBatch, file: &str, first_row: usize, sink: &mut Sink) -> Result<()> {

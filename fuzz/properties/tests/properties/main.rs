@@ -36,7 +36,7 @@ fn each_edge_case_encodes_to_the_message_that_googles_runtime_writes() {
         for case in zeroparser_corpus::cases().iter().filter(|case| case.schema.message == files.message) {
             let Some(canonical) = &case.canonical else { continue };
             decoder.push(&case.record).unwrap();
-            let (records, _) = encoder.encode(&decoder.flush().unwrap()).unwrap();
+            let (records, _) = encoder.encode(&decoder.flush()[0]).unwrap();
             let ours = describe(parser.parse(records.value(0)).unwrap());
             assert_eq!(ours, describe(parser.parse(canonical).unwrap()), "{case}");
         }

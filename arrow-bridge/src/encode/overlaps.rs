@@ -1,0 +1,76 @@
+//! Fields in `_unknown` that the schema has gained since the table was made.
+//!
+//! They are read last, so they would replace what a column says of the same field or oneof.
+
+use std::collections::HashMap;
+
+use arrow_array::ArrayRef;
+use zeroparser::internal::wire::{RawFields, Span};
+use zeroparser::{Field, MessageType, Parser};
+
+use super::rows::{Present, Rows};
+use super::texts::Texts;
+use super::value::Fault;
+use crate::names::UNKNOWN;
+
+pub(super) struct Overlaps {
+    /// The position of `_unknown` among the message's columns.
+    column: usize,
+    message: MessageType,
+    parser: Parser,
+    levels: usize,
+    /// By field number, the members that the field would replace.
+    rivals: HashMap<u32, Vec<usize>>,
+}
+
+/// A field in `_unknown` that is a fault if its row has the member too.
+pub(super) struct Overlap {
+    pub member: usize,
+    pub slot: usize,
+    field: Field,
+}
+
+impl Overlap {
+    pub fn fault(&self) -> Fault {
+        Fault::new(self.slot, format!("it is set, and {UNKNOWN} holds {} too", self.field.name()))
+    }
+}
+
+impl Overlaps {
+    /// `members` are the fields that the message writes, in order.
+    pub fn new(message: &MessageType, members: &[&Field], column: usize, levels: usize) -> Box<Self> {
+        let (mut rivals, mut oneofs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (member, field) in members.iter().enumerate().filter(|(_, field)| !field.is_repeated()) {
+            match field.oneof() {
+                Some(oneof) => oneofs.entry(oneof).or_default().push(member),
+                None => drop(rivals.insert(field.number(), vec![member])),
+            }
+        }
+        rivals.extend(message.fields().filter_map(|field| Some((field.number(), oneofs.get(field.oneof()?)?.clone()))));
+        let parser = Parser::new(message).with_max_depth(levels);
+        Box::new(Self { column, message: message.clone(), parser, levels, rivals })
+    }
+
+    /// Those among `rows`, in the order of their members. Bytes that don't parse are the writer's to report.
+    pub fn find(&mut self, columns: &[ArrayRef], rows: Rows) -> Vec<Overlap> {
+        let (present, mut found) = (Present::new(&columns[self.column], rows), Vec::new());
+        for (slot, row) in present.slots().iter().zip(present.rows().iter()) {
+            let bytes = Texts::new(present.array).piece(row).bytes();
+            let Some(Ok(message)) = (!bytes.is_empty()).then(|| self.parser.parse(bytes)) else { continue };
+            // A parsed message doesn't show a zero that has no presence.
+            let zeros = RawFields::new(bytes, Span::new(0, bytes.len()), self.levels).flatten().filter_map(|raw| {
+                let field = self.message.field_by_number(raw.number())?;
+                (!field.has_presence() && field.kind().wire_type() == raw.wire_type).then_some(field)
+            });
+            let mut fields: Vec<_> = message.fields().map(|(field, _)| field.to_field()).chain(zeros).collect();
+            fields.sort_by_key(Field::number);
+            fields.dedup_by_key(|field| field.number());
+            for field in fields {
+                let rivals = self.rivals.get(&field.number()).into_iter().flatten();
+                found.extend(rivals.map(|&member| Overlap { member, slot, field: field.clone() }));
+            }
+        }
+        found.sort_by_key(|overlap| overlap.member);
+        found
+    }
+}
