@@ -112,11 +112,17 @@ def spark_race(spark: Any, copies: int, descriptor_set: bytes, name: str, payloa
     row_type: Any = ours.schema["value"].dataType
     peers = [frame.select(sql.udf(parse, row_type, useArrow=arrow)("value").alias("value")) for arrow in (False, True)]
 
-    def run(decoded: Any) -> object:
-        # The hash reads every column but maps, which Spark can't hash, and shows that both sides agree.
+    def checksum(decoded: Any) -> object:
+        # Spark can't hash maps.
         columns = [f"value.{field.name}" for field in row_type if field.dataType.typeName() != "map"]
-        return decoded.select(sql.count("value"), sql.bit_xor(sql.xxhash64(*columns))).collect()
+        return decoded.select(sql.count("value"), sql.bit_xor(sql.xxhash64(*columns))).first()
 
+    def run(decoded: Any) -> None:
+        decoded.write.format("noop").mode("overwrite").save()
+
+    # This also warms each side up. It is not timed, since hashing a wide row takes longer than decoding it.
+    if len({checksum(decoded) for decoded in [ours, *peers]}) > 1:
+        sys.exit(f"the rows of {name} differ")
     return partial(run, ours), [partial(run, peer) for peer in peers]
 
 
