@@ -11,11 +11,11 @@ use pyo3::exceptions::{PyTypeError, PyUserWarning};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
 use zeroparser::CaptureOptions;
-use zeroparser_arrow::DecoderBuilder;
+use zeroparser_arrow::{DecoderBuilder, MetaColumn};
 
 use crate::capsules::{Capsule, export_schema, import_chunks, join};
 use crate::confluent::{Headers, Stripped};
-use crate::errors::{Fault, arrow_error, schema_error};
+use crate::errors::{Fault, SchemaError, arrow_error, schema_error};
 use crate::message_type::MessageType;
 use crate::options;
 use crate::reader::{Capture, Reader, Source};
@@ -27,7 +27,8 @@ pub(crate) struct Decoder {
     message: zeroparser::MessageType,
     builder: DecoderBuilder,
     schema: SchemaRef,
-    has_meta: bool,
+    has_rows: bool,
+    meta: Vec<MetaColumn>,
     #[pyo3(get)]
     skipped_fields: Vec<String>,
     /// Decoders that no thread is using. They keep their plans and their buffers' sizes.
@@ -40,14 +41,13 @@ impl Decoder {
     fn new(message: &MessageType, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let builder = options::decoder(&message.0, options)?;
         let decoder = builder.build().map_err(schema_error)?;
-        let (schema, has_meta) = (decoder.schema(), options::is_set(options, "meta")?);
-        let skipped_fields = decoder.skipped_fields().to_vec();
         Ok(Self {
             message: message.0.clone(),
             builder,
-            schema,
-            has_meta,
-            skipped_fields,
+            schema: decoder.schema(),
+            has_rows: options::given(options, "rows")?.is_some(),
+            meta: options::given(options, "meta")?.map_or(Ok(Vec::new()), |meta| options::words(&meta))?,
+            skipped_fields: decoder.skipped_fields().to_vec(),
             idle: Mutex::new(vec![decoder]),
         })
     }
@@ -63,6 +63,13 @@ impl Decoder {
         schema_id: Option<&Bound<'_, PyAny>>,
         skip: bool,
     ) -> PyResult<Decoded> {
+        if self.has_rows {
+            return Err(SchemaError::new_err("a column gives one struct for each payload, so rows is only for read()"));
+        } else if let Some(meta) = self.meta.iter().find(|&&meta| meta != MetaColumn::Record) {
+            return Err(SchemaError::new_err(format!(
+                "meta {meta} is known only to read(); a column has _record alone"
+            )));
+        }
         let schema_id = schema_id.map(options::word).transpose()?;
         let mut headers = (confluent || schema_id.is_some()).then(|| Headers::new(schema_id));
         let chunks = match import_chunks(payloads)? {
@@ -72,7 +79,7 @@ impl Decoder {
         let py = payloads.py();
         let mut decoded = py.detach(|| {
             // `_record` counts from the start of an array, so it needs the column in one.
-            let chunks = if self.has_meta { vec![join(&chunks)?] } else { chunks };
+            let chunks = if self.meta.is_empty() { chunks } else { vec![join(&chunks)?] };
             let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
             let spare = idle().pop();
             let mut decoder = spare.map_or_else(|| self.builder.build(), Ok).map_err(schema_error)?;
@@ -138,7 +145,7 @@ fn decode_chunks(
         decoded.push(Arc::new(rows));
         rejects.append(&mut faults);
     }
-    Ok(Decoded { chunks: decoded, report: Report::new(rejects, before, decoder.counts()) })
+    Ok(Decoded { chunks: decoded, is_nullable: true, report: Report::new(rejects, before, decoder.counts()) })
 }
 
 /// A chunk in one of the layouts that the decoder takes.

@@ -4,21 +4,18 @@ use std::fmt::Display;
 use std::io;
 
 use arrow_schema::ArrowError;
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use zeroparser::{Error, Reject, SchemaErrorKind};
+use zeroparser::{Error, Reject};
 
 import_exception!(zeroparser, SchemaError);
 import_exception!(zeroparser, DecodeError);
 import_exception!(zeroparser, EncodeError);
 
 pub(crate) fn schema_error(error: zeroparser::SchemaError) -> PyErr {
-    match error.kind() {
-        SchemaErrorKind::Io => PyOSError::new_err(error.to_string()),
-        _ => SchemaError::new_err(error.to_string()),
-    }
+    SchemaError::new_err(error.to_string())
 }
 
 pub(crate) fn arrow_error(error: ArrowError) -> PyErr {

@@ -82,7 +82,12 @@ pub(crate) fn encoder(
     })
 }
 
-pub(crate) fn is_set(options: &Bound<'_, PyDict>, name: &str) -> PyResult<bool> {
+/// The value of an option, unless it is left at its default.
+pub(crate) fn given<'py>(options: &Bound<'py, PyDict>, name: &str) -> PyResult<Option<Value<'py>>> {
+    Ok(options.get_item(name)?.filter(|value| !value.is_none()))
+}
+
+fn is_set(options: &Bound<'_, PyDict>, name: &str) -> PyResult<bool> {
     options.get_item(name)?.map_or(Ok(false), |value| value.is_truthy())
 }
 
@@ -126,7 +131,7 @@ pub(crate) fn word<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<T> {
 }
 
 /// A sequence of strings, or one string with commas as on the command line.
-fn words<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<Vec<T>> {
+pub(crate) fn words<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<Vec<T>> {
     match value.cast::<PyString>() {
         Ok(text) => text.to_str()?.split(',').map(parse).collect(),
         Err(_) => value.extract::<Vec<String>>()?.iter().map(|text| parse(text)).collect(),

@@ -66,6 +66,9 @@ impl From<Failure> for ArrowError {
 impl Capture {
     fn open(&self) -> Result<Batches, Failure> {
         let input: Box<dyn Read + Send> = match &self.source {
+            Source::Path(path) if path.is_dir() => {
+                return Err(Failure::Open(io_error(path.display(), std::io::ErrorKind::IsADirectory.into())));
+            }
             Source::Path(path) => {
                 Box::new(File::open(path).map_err(|error| Failure::Open(io_error(path.display(), error)))?)
             }
@@ -108,7 +111,8 @@ struct Progress {
 
 impl Progress {
     fn new() -> Arc<Mutex<Self>> {
-        let report = Report::new(Vec::new(), Counts::default(), Counts::default());
+        let mut report = Report::new(Vec::new(), Counts::default(), Counts::default());
+        report.counts.extend([("tombstones", 0), ("filtered", 0)]);
         Arc::new(Mutex::new(Self { report, warnings: Vec::new() }))
     }
 }
@@ -220,7 +224,7 @@ impl Reader {
             chunks.push(column(RecordBatch::new_empty(self.0.capture.schema.clone())));
         }
         let report = lock(&pass.progress).report.clone();
-        Ok(Decoded { chunks, report })
+        Ok(Decoded { chunks, is_nullable: false, report })
     }
 
     fn __iter__(&self) -> ReaderIterator {
@@ -270,6 +274,7 @@ impl ReaderIterator {
                 now.counts.iter().map(|(&name, count)| (name, count - before.get(name).unwrap_or(&0))).collect();
             Ok(Some(Decoded {
                 chunks: vec![column(batch)],
+                is_nullable: false,
                 report: Report { rejects: now.rejects[seen..].to_vec(), counts },
             }))
         })

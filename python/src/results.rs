@@ -36,6 +36,8 @@ impl Report {
 pub(crate) struct Decoded {
     /// Struct arrays, at least one.
     pub(crate) chunks: Vec<ArrayRef>,
+    /// Whether a struct can be null, as a column's can and a capture's can't.
+    pub(crate) is_nullable: bool,
     pub(crate) report: Report,
 }
 
@@ -76,9 +78,8 @@ impl Decoded {
     fn __arrow_c_stream__<'py>(&self, py: Python<'py>, requested_schema: Option<Py<PyAny>>) -> PyResult<Capsule<'py>> {
         drop(requested_schema);
         // A table has no null rows, so a null struct becomes a null in every column, not a row of zeros.
-        let has_nulls = self.chunks.iter().any(|chunk| chunk.null_count() > 0);
         let fields = self.chunks[0].as_struct().fields().iter();
-        let fields = fields.map(|field| field.as_ref().clone().with_nullable(has_nulls || field.is_nullable()));
+        let fields = fields.map(|field| field.as_ref().clone().with_nullable(self.is_nullable || field.is_nullable()));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         let batch = |chunk: &ArrayRef| {
             let options = RecordBatchOptions::new().with_row_count(Some(chunk.len()));

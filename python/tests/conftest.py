@@ -60,7 +60,6 @@ def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_LOCAL_HOSTNAME="127.0.0.1",
         SPARK_HOME=pyspark.__path__[0],
-        SPARK_WORKER_DIR=str(scratch / "work"),
         PYSPARK_PYTHON=sys.executable,
     )
     settings = {

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 from conftest import BAD_ORDER, EDGE, SHOP
 
-from zeroparser import DecodeError, Decoder
+from zeroparser import DecodeError, Decoder, SchemaError
 
 HEADER = b"\x00\x00\x00\x00\x07\x00"
 
@@ -63,7 +63,7 @@ def test_each_kind_of_column(decoder, container):
     assert [(reject.record, reject.field, reject.payload) for reject in decoded.rejects] == [(3, "coupon", BAD_ORDER)]
     empty = decoder.decode(container([]))
     assert len(empty) == 0
-    assert pa.table(empty).schema == pa.schema(decoder)
+    assert pa.schema(pa.array(empty).type) == pa.schema(decoder)
 
 
 def test_pyarrow_polars_and_duckdb_take_the_result(decoder):
@@ -114,6 +114,16 @@ def test_a_schema_id_keeps_only_its_payloads(decoder):
     assert ids(decoder.decode(column, schema_id=guid)) == [None, None, None, 3]
     with pytest.raises(ValueError, match="not a schema id"):
         decoder.decode(column, schema_id="seven")
+
+
+def test_a_table_has_one_schema_with_or_without_null_payloads(decoder):
+    tables = [pa.table(decoder.decode(column)) for column in ([b"\x08\x07"], [None])]
+    assert pa.concat_tables(tables)["id"].to_pylist() == [7, None]
+
+
+def test_what_only_a_capture_knows_is_refused(decoder):
+    with pytest.raises(SchemaError, match="_schema_id"):
+        decoder.replace(meta="_record,_schema_id").decode([HEADER], confluent=True)
 
 
 def test_counts_are_those_of_one_call(decoder):

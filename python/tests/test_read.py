@@ -84,6 +84,8 @@ def test_an_empty_capture_has_the_columns(decoder):
 
 
 def test_what_cannot_be_opened_fails_at_once(decoder, tmp_path):
+    with pytest.raises(IsADirectoryError, match="captures"):
+        decoder.read(CAPTURES)
     with pytest.raises(FileNotFoundError, match=r"absent\.pb"):
         decoder.read(tmp_path / "absent.pb")
     with pytest.raises(DecodeError, match=r"^noise: ") as caught:

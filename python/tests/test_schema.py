@@ -116,7 +116,7 @@ def test_a_target_schema_sets_the_columns(orders, payloads):
         ((SHOP, "Ordre"), {}, SchemaError, "did you mean shop.Order"),
         ((b"\xff", "Order"), {}, SchemaError, "descriptor"),
         ((7,), {}, TypeError, "schema must be"),
-        ((SCHEMAS / "absent.proto",), {}, (OSError, SchemaError), "absent.proto"),
+        ((SCHEMAS / "absent.proto",), {}, SchemaError, "absent.proto"),
         ((SHOP, "Order"), {"select": ["idd"]}, SchemaError, "idd"),
         ((SHOP, "Order"), {"enum": "name"}, TypeError, "enum: no such option"),
         ((SHOP, "Order"), {"enums": "names"}, ValueError, "enums: .* name, number, dictionary"),

@@ -45,6 +45,13 @@ def test_batch_rows_come_from_two_executors(spark, decoder, payloads, expected):
     assert column(frame, "decoded") == [*expected, None]
 
 
+def test_columns_of_any_name_pass_through_and_are_replaced_in_place(spark, decoder):
+    frame = spark.sql("select 1 `a.b`, 0 Decoded, X'0807' Value, 2 twice, 3 twice, 4 `tick``ed`")
+    frame = from_protobuf(frame, "value", decoder.replace(select=["id"]), error_column="error")
+    assert frame.columns == ["a.b", "decoded", "Value", "twice", "twice", "tick`ed", "error"]
+    assert tuple(frame.first()) == (1, (7,), b"\x08\x07", 2, 3, 4, None)
+
+
 def test_streaming(spark, decoder, payloads, expected, tmp_path):
     (tmp_path / "topic").mkdir()
     records = pa.table({"position": range(len(payloads) + 1), "value": [*payloads, BAD_ORDER]})
@@ -59,6 +66,19 @@ def test_streaming(spark, decoder, payloads, expected, tmp_path):
     table = spark.read.parquet(str(tmp_path / "table")).toArrow().sort_by("position")
     assert table["decoded"].to_pylist() == [*expected, None]
     assert table["error"].is_valid().to_pylist() == [False] * len(payloads) + [True]
+
+
+def test_a_watermark_outlasts_decoding(spark, decoder, tmp_path):
+    times = pa.array([0, 3_600_000_000], pa.timestamp("us", "UTC"))
+    (tmp_path / "topic").mkdir()
+    pq.write_table(pa.table({"at": times, "value": [b"\x08\x07"] * 2}), tmp_path / "topic" / "only.parquet")
+    source = spark.readStream.schema("at timestamp, value binary").parquet(str(tmp_path / "topic"))
+    frame = from_protobuf(source.withWatermark("at", "1 minute"), "value", decoder)
+    sums = frame.groupBy(sql.window("at", "1 minute")).agg(sql.sum("decoded.id").alias("ids"))
+    sink = sums.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint")).trigger(availableNow=True)
+    sink.start(str(tmp_path / "table"), format="parquet").awaitTermination()
+    # Only the first window has closed.
+    assert [row.ids for row in spark.read.parquet(str(tmp_path / "table")).collect()] == [7]
 
 
 def test_a_bad_record_fails_the_job_or_fills_the_error_column(spark, decoder):
@@ -79,7 +99,8 @@ def test_one_schema_id_is_kept_and_the_executor_logs_what_was_left_out(spark, de
     frame = from_protobuf(frame_of(spark, payloads).coalesce(1), "value", decoder, schema_id=7)
     assert [order and order["id"] for order in column(frame, "decoded")] == [1, None]
     line, deadline = "zeroparser: 'decoded': filtered=1, unknown_bytes=3, unknown_fields=1", time.monotonic() + 30
-    while not any(line in log.read_text() for log in Path(os.environ["SPARK_WORKER_DIR"]).rglob("stderr")):
+    executors = Path(os.environ["SPARK_HOME"], "work", spark.sparkContext.applicationId)
+    while not any(line in log.read_text() for log in executors.rglob("stderr")):
         assert time.monotonic() < deadline, "no executor logged the counts"
         time.sleep(0.1)
 
@@ -108,8 +129,9 @@ def test_to_protobuf(spark, decoder, order_class, orders, payloads):
 def test_a_folder_of_captures(spark, decoder, expected, tmp_path):
     capture = (CAPTURES / "orders.pb").read_bytes()
     (tmp_path / "a.pb").write_bytes(capture)
-    (tmp_path / "b.pb.gz").write_bytes(gzip.compress(capture))
-    frame = read_captures(spark, str(tmp_path), decoder)
+    (tmp_path / "day=1" / "late").mkdir(parents=True)
+    (tmp_path / "day=1" / "late" / "b.pb.gz").write_bytes(gzip.compress(capture))
+    frame = read_captures(spark, tmp_path, decoder)
     assert frame.rdd.getNumPartitions() == 2
     assert frame.toArrow().to_pylist() == expected * 2
 
@@ -143,3 +165,16 @@ def test_wrong_calls_fail_on_the_driver(spark, decoder, tmp_path):
         to_protobuf(frame, "order", Encoder(SHOP, "Order"))
     with pytest.raises(ValueError, match="already a column"):
         read_captures(spark, str(tmp_path), decoder, error_column="id")
+    with pytest.raises(TypeError, match="by its name"):
+        from_protobuf(frame, sql.col("value"), decoder)
+    with pytest.raises(SchemaError, match="meta"):
+        from_protobuf(frame, "value", decoder.replace(meta=["_record"]))
+    with pytest.raises(SchemaError, match=r"'placed_at' holds timestamp\[ms"):
+        from_protobuf(frame, "value", decoder.replace(target_schema=pa.schema({"placed_at": pa.timestamp("ms")})))
+    with pytest.raises(ValueError, match="nope"):
+        read_captures(spark, tmp_path, decoder, framing="nope")
+    with pytest.raises(TypeError, match="on_error"):
+        read_captures(spark, tmp_path, decoder, on_error="skip")
+    (tmp_path / "_hidden.pb").write_bytes(b"\x02\x08\x07")
+    with pytest.raises(FileNotFoundError, match="no files"):
+        read_captures(spark, tmp_path / "_hidden.pb", decoder)

@@ -1,8 +1,10 @@
 """Decoding and encoding on Spark's executors, for batch and streaming frames alike."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Unpack
 
 import pyarrow as pa
@@ -10,8 +12,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import BinaryType, DataType, StringType, StructField, StructType
 
-from zeroparser import CaptureOptions, DecodeError, Decoder, EncodeError, Encoder
+from zeroparser import CaptureOptions, DecodeError, Decoder, EncodeError, Encoder, SchemaError
 from zeroparser._options import OnError
+from zeroparser._schema import Path
 
 __all__ = ["from_protobuf", "read_captures", "to_protobuf"]
 
@@ -32,6 +35,8 @@ def from_protobuf(
     is then null. As with `withColumn`, a new column replaces one of the same name.
     """
     source = _find(frame, column, BinaryType)
+    if decoder.options.get("meta"):
+        raise SchemaError("meta is only for read_captures, since the rows of a frame have no file or number")
     decoder, on_error = _for_spark(decoder), _on_error(error_column)
     decoder.decode([], schema_id=schema_id)  # Options that a column can't have fail here, not on an executor.
 
@@ -65,22 +70,25 @@ def to_protobuf(
 
 def read_captures(
     spark: SparkSession,
-    path: str,
+    path: Path,
     decoder: Decoder,
     *,
     error_column: str | None = None,
     **options: Unpack[CaptureOptions],
 ) -> DataFrame:
-    """The rows of every capture in a folder or glob, on any file system that Spark reads.
+    """The rows of every capture under a folder or glob, on any file system that Spark reads.
 
     Each file goes to one executor whole, so it must be under 2 GB as stored. With `error_column`,
     a bad record becomes a row of nulls that holds its file, place and cause.
     """
     decoder, on_error = _for_spark(decoder), _on_error(error_column)
-    decoder.read(b"", **(options | {"framing": "varint", "compression": "none"}))  # Checks the options' names.
-    fields = _row_type(decoder).fields
+    if unknown := options.keys() - CaptureOptions.__annotations__.keys():
+        raise TypeError(f"{min(unknown)}: no such option; zeroparser.CaptureOptions lists them")
+    with suppress(DecodeError):  # Wrong values fail here, not on an executor.
+        decoder.read(b"", **options)
+    fields, fold = _row_type(decoder).fields, _folding(spark)
     if error_column is not None:
-        if any(field.name == error_column for field in fields):
+        if any(fold(field.name) == fold(error_column) for field in fields):
             raise ValueError(f"error_column {error_column!r} is already a column of {decoder.message}")
         fields = [*fields, StructField(error_column, StringType())]
     names = [field.name for field in fields]
@@ -96,8 +104,10 @@ def read_captures(
                 yield pa.record_batch([*nulls, pa.array(map(str, rejects), pa.string())], names)
             _log(name.as_py(), reader.counts, reader.warnings)
 
-    files = spark.read.format("binaryFile").load(path).select("path", "content")
-    return files.mapInArrow(read, StructType(fields))
+    files = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(os.fspath(path))
+    if not files.inputFiles():
+        raise FileNotFoundError(f"{os.fspath(path)} has no files, or only those that Spark hides, named _… or .…")
+    return files.select("path", "content").mapInArrow(read, StructType(fields))
 
 
 def _log(subject: str, counts: dict[str, int], warnings: list[str]) -> None:
@@ -131,18 +141,41 @@ def _in_microseconds(column: pa.Array) -> pa.Array:
 
 
 def _row_type(decoder: Decoder) -> StructType:
+    for field in pa.schema(decoder):
+        if field.name != "_log_time" and (unfit := next(_times_in_other_units(field.type), None)):
+            raise SchemaError(f"column {field.name!r} holds {unfit}, but Spark counts microseconds")
     fields = [StructField(field.name, from_arrow_type(field.type)) for field in pa.schema(decoder)]
     return StructType(fields).toNullable()
 
 
+def _times_in_other_units(data_type: pa.DataType) -> Iterator[pa.DataType]:
+    if isinstance(data_type, pa.TimestampType | pa.DurationType) and data_type.unit != "us":
+        yield data_type
+    for position in range(data_type.num_fields):
+        yield from _times_in_other_units(data_type.field(position).type)
+
+
+def _folding(spark: SparkSession) -> Callable[[str], str]:
+    """What makes two names equal in this session."""
+    return str if str(spark.conf.get("spark.sql.caseSensitive")).lower() == "true" else str.lower
+
+
+def _positions(frame: DataFrame, column: str) -> list[int]:
+    """Those of the top-level columns that Spark takes this name for."""
+    if not isinstance(column, str):
+        raise TypeError(f"a column is given by its name, not as a {type(column).__name__}")
+    fold = _folding(frame.sparkSession)
+    return [position for position, name in enumerate(frame.columns) if fold(name) == fold(column)]
+
+
 def _find(frame: DataFrame, column: str, expected: type[DataType]) -> int:
-    """The position of a top-level column."""
-    if frame.columns.count(column) != 1:
+    positions = _positions(frame, column)
+    if len(positions) != 1:
         raise ValueError(f"the frame needs one column named {column!r}; it has {', '.join(frame.columns)}")
-    actual = frame.schema[column].dataType
+    actual = frame.schema[positions[0]].dataType
     if not isinstance(actual, expected):
         raise TypeError(f"column {column!r} is {actual.simpleString()}, not {expected.typeName()}")
-    return frame.columns.index(column)
+    return positions[0]
 
 
 def _add_columns(
@@ -152,24 +185,31 @@ def _add_columns(
     output: StructField,
     error_column: str | None,
 ) -> DataFrame:
-    """Appends what `convert` makes of column `source`, and the causes that it gives by row."""
-    if error_column == output.name:
+    """Adds what `convert` makes of column `source`, and the causes that it gives by row."""
+    fold = _folding(frame.sparkSession)
+    if error_column is not None and fold(error_column) == fold(output.name):
         raise ValueError(f"error_column and output_column are both {error_column!r}")
     added = [output] if error_column is None else [output, StructField(error_column, StringType())]
-    kept = [position for position, name in enumerate(frame.columns) if name not in (output.name, error_column)]
-    schema = StructType([frame.schema[position] for position in kept] + added)
-    names = schema.fieldNames()
+    offered, width = [*frame.schema, *added], len(frame.columns)
+    chosen = list(range(width))
+    for new, field in enumerate(added, width):
+        replaced = _positions(frame, field.name)
+        chosen = [new if old in replaced else old for old in chosen] if replaced else [*chosen, new]
+    # mapInArrow finds columns by name, and fails on one that repeats or has a dot.
+    aliases = [f"_{position}" for position in range(len(chosen))]
+    fields = [offered[position] for position in chosen]
+    schema = [StructField(a, f.dataType, f.nullable, f.metadata) for a, f in zip(aliases, fields, strict=True)]
 
     def add(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         counts: Counter[str] = Counter()
         for batch in batches:
             converted, causes = convert(batch.column(source), counts)
-            columns = [*map(batch.column, kept), converted]
+            columns = [*batch.columns, converted]
             if causes:
                 columns.append(pa.array(map(causes.get, range(len(batch))), pa.string()))
             elif error_column is not None:
                 columns.append(pa.nulls(len(batch), pa.string()))
-            yield pa.record_batch(columns, names)
+            yield pa.record_batch([columns[position] for position in chosen], aliases)
         _log(output.name, counts, [])
 
-    return frame.mapInArrow(add, schema)
+    return frame.toDF(*aliases[:width]).mapInArrow(add, StructType(schema)).toDF(*(field.name for field in fields))
