@@ -27,14 +27,15 @@ pub struct Choice {
     pub otherwise: Encoding,
 }
 
-pub fn choose(pieces: &[Piece], physical: Type) -> Choice {
+pub fn choose(pieces: &[Piece], physical: Type, is_dictionary: bool) -> Choice {
     let count: usize = pieces.iter().map(|piece| piece.values.len()).sum();
     match physical {
         _ if count == 0 => Choice { tries_dictionary: false, otherwise: Encoding::PLAIN },
         Type::BOOLEAN => Choice { tries_dictionary: false, otherwise: Encoding::PLAIN },
         Type::INT32 | Type::FLOAT => for_words::<i32>(pieces, count, physical == Type::INT32),
         Type::INT64 | Type::DOUBLE => for_words::<i64>(pieces, count, physical == Type::INT64),
-        _ => for_strings(pieces, count, physical == Type::BYTE_ARRAY),
+        // pyarrow can't read delta-encoded lengths into a dictionary.
+        _ => for_strings(pieces, count, physical == Type::BYTE_ARRAY && !is_dictionary),
     }
 }
 
@@ -52,8 +53,8 @@ fn for_words<W: Word + Hash>(pieces: &[Piece], count: usize, is_integer: bool) -
     }
 }
 
-fn for_strings(pieces: &[Piece], count: usize, lengths_vary: bool) -> Choice {
-    let otherwise = if lengths_vary { Encoding::DELTA_LENGTH_BYTE_ARRAY } else { Encoding::PLAIN };
+fn for_strings(pieces: &[Piece], count: usize, has_delta_lengths: bool) -> Choice {
+    let otherwise = if has_delta_lengths { Encoding::DELTA_LENGTH_BYTE_ARRAY } else { Encoding::PLAIN };
     let bytes: usize =
         pieces.iter().filter_map(|piece| piece.values.strings()).map(|strings| joined(strings).len()).sum();
     let length = bytes as f64 / count as f64;

@@ -90,7 +90,7 @@ fn prepare(leaf: &Leaf, batches: &[RecordBatch], column: &ColumnDescriptor) -> R
             pieces.push(leaf.shred(batch, start..rows.min(start + step), column)?);
         }
     }
-    let choice = choose(&pieces, column.physical_type());
+    let choice = choose(&pieces, column.physical_type(), leaf.is_dictionary);
     Ok((pieces, choice))
 }
 

@@ -22,7 +22,11 @@ use crate::table::nested::child_fields;
 const OPEN: u8 = u8::MAX;
 
 /// The way from a batch to one leaf column.
-pub struct Leaf(Vec<Step>);
+pub struct Leaf {
+    path: Vec<Step>,
+    /// Whether its Arrow type is a dictionary.
+    pub is_dictionary: bool,
+}
 
 #[derive(Clone, Copy)]
 struct Step {
@@ -44,7 +48,10 @@ pub fn leaves(schema: &Schema) -> Option<Vec<Leaf>> {
         path.push(Step { index, is_nullable: field.is_nullable() });
         match child_fields(field.data_type()) {
             _ if 2 * path.len() >= OPEN.into() => return None,
-            [] if values::is_supported(field.data_type()) => leaves.push(Leaf(path.clone())),
+            [] if values::is_supported(field.data_type()) => {
+                let is_dictionary = matches!(field.data_type(), DataType::Dictionary(..));
+                leaves.push(Leaf { path: path.clone(), is_dictionary });
+            }
             [] => return None,
             children => (0..).zip(children).try_for_each(|(index, child)| gather(child, index, path, leaves))?,
         }
@@ -58,8 +65,8 @@ pub fn leaves(schema: &Schema) -> Option<Vec<Leaf>> {
 impl Leaf {
     /// About how many bytes the leaf's values take in `batch`.
     pub fn size_in(&self, batch: &RecordBatch) -> usize {
-        let mut array: &dyn Array = batch.column(self.0[0].index);
-        for step in &self.0[1..] {
+        let mut array: &dyn Array = batch.column(self.path[0].index);
+        for step in &self.path[1..] {
             if array.null_count() == array.len() {
                 return 0;
             }
@@ -86,7 +93,7 @@ impl Leaf {
     pub fn shred(&self, batch: &RecordBatch, rows: Range<usize>, column: &ColumnDescriptor) -> Result<Piece> {
         let defined = Sequence::Repeated { value: 0, count: rows.len() };
         let walk = Walk { entries: None, slots: rows, defined, present: None, definition: 0, repetition: 0 };
-        walk.descend(batch.column(self.0[0].index), &self.0, column)
+        walk.descend(batch.column(self.path[0].index), &self.path, column)
     }
 }
 
