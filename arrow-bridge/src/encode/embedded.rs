@@ -26,7 +26,8 @@ impl Embedded {
         checks_required: bool,
         is_json: bool,
     ) -> Self {
-        let json = is_json.then(|| JsonParser::new(message).with_max_depth(levels));
+        let json =
+            is_json.then(|| JsonParser::new(message).with_max_depth(levels).with_required_check(checks_required));
         let validator = checks_required.then(|| Validator::new(message).with_max_depth(levels));
         Self { parser: Parser::new(message).with_max_depth(levels), json, envelope, validator }
     }

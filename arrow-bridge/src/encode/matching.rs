@@ -123,7 +123,8 @@ pub(super) fn match_columns<'a>(
             None => (metadata.get(FIELD_NUMBER).map(String::as_str), None),
         };
         let found = directory.get(name);
-        let target = match number.filter(|_| options.match_by != MatchBy::Name) {
+        let number = number.filter(|_| options.match_by != MatchBy::Name);
+        let target = match number {
             _ if rest.is_none() && metadata.contains_key(ONEOF) => {
                 found.filter(|target| matches!(target, Target::Case(_))).cloned()
             }
@@ -154,8 +155,9 @@ pub(super) fn match_columns<'a>(
                 continue;
             }
             (None, _) => {
+                let stored = number.map_or_else(String::new, |number| format!(", stored as field {number},"));
                 let problem = format!(
-                    "column {label:?} matches no field of {} (--ignore-extra-columns leaves it out)",
+                    "column {label:?}{stored} matches no field of {} (--ignore-extra-columns leaves it out)",
                     message.full_name()
                 );
                 let hinted = SchemaError::not_found(&problem, name, fields.iter().map(|(name, _)| name.as_str()));

@@ -39,8 +39,11 @@ impl Overlap {
 impl Overlaps {
     /// `members` are the fields that the message writes, in order.
     pub fn new(message: &MessageType, members: &[&Field], column: usize, levels: usize) -> Box<Self> {
+        // Lists only grow. A map's entry stays unknown if its value is one that a closed enum lacks.
+        let may_stay_unknown = |map: &Field| map.message_type()?.field_by_number(2).filter(Field::is_closed_enum);
+        let is_replaced = |field: &Field| !field.is_repeated() || field.is_map() && may_stay_unknown(field).is_none();
         let (mut rivals, mut oneofs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
-        for (member, field) in members.iter().enumerate().filter(|(_, field)| !field.is_repeated()) {
+        for (member, field) in members.iter().enumerate().filter(|(_, field)| is_replaced(field)) {
             match field.oneof() {
                 Some(oneof) => oneofs.entry(oneof).or_default().push(member),
                 None => drop(rivals.insert(field.number(), vec![member])),

@@ -246,12 +246,12 @@ impl<'a> Planner<'a> {
                 })?;
                 Box::new(Time::counted(known, unit, envelope))
             }
-            (Some(WellKnownType::Timestamp), _) => return Err(unsuited(place, data_type, "Timestamp")),
-            (Some(WellKnownType::Duration), _) => return Err(unsuited(place, data_type, "Duration")),
             (_, DataType::Boolean) if message.fields().len() == 0 => Box::new(Marker(envelope)),
             _ if is_text(data_type) || is_binary(data_type) => {
                 Box::new(Embedded::message(message, envelope, depth_left, self.checks_required, is_text(data_type)))
             }
+            (Some(WellKnownType::Timestamp), _) => return Err(unsuited(place, data_type, "Timestamp")),
+            (Some(WellKnownType::Duration), _) => return Err(unsuited(place, data_type, "Duration")),
             _ => return Err(unsuited(place, data_type, "a struct, its encoded bytes or its ProtoJSON")),
         })
     }

@@ -80,6 +80,9 @@ fn unknown_fields_that_would_replace_a_column() {
     ];
     let expected = ["!text", "!one_int: it is set, and _unknown holds one_text too", "120162 4200", "220101 2002"];
     check_with(&builder(OPEN), &table(columns), &expected);
+    let entries = structs([("key", array(StringArray::from(vec!["k"]))), ("value", array(Int32Array::from(vec![2])))]);
+    let columns = [("counts", lists([1, 0], entries)), unknown(&[&b"\x32\x05\x0a\x01k\x10\x01"[..]; 2])];
+    check_with(&builder(OPEN), &table(columns), &["!counts: it is set, and _unknown", "3205 0a016b 1001"]);
     // An unlisted value of a closed enum stays unknown.
     check_with(
         &builder(CLOSED),
@@ -93,7 +96,7 @@ fn required_fields_unless_the_table_keeps_unknown_ones() {
     check(CLOSED, "id", array(Int32Array::from(vec![Some(1), None])), &["4801", "!id: a required field"]);
     let pairs = || structs([("left", array(Int32Array::from(vec![1])))]);
     let encoded = || array(BinaryArray::from_vec(vec![b"\x08\x01"]));
-    for pair in [pairs(), encoded()] {
+    for pair in [pairs(), encoded(), array(StringArray::from(vec![r#"{"left": 1}"#]))] {
         check(LEGACY, "pair", pair.clone(), &["!pair.right"]);
         let columns = [("pair", pair), ("_unknown", array(BinaryArray::from_vec(vec![b""])))];
         check_with(&builder(LEGACY), &table(columns), &["1a02 0801"]);

@@ -194,6 +194,8 @@ fn strings_and_bytes() {
 #[test]
 fn whole_messages() {
     check("Point", "LargeUtf8", &[(r#"{"x": 1}"#, r#"{"x":1}"#), ("", "null")]);
+    check("google.protobuf.Timestamp", "Binary", &[(r#""1970-01-01T00:00:01Z""#, "0801")]);
+    check("google.protobuf.Duration", "Utf8", &[(r#""1.500s""#, r#""1.500s""#)]);
     check("Point", "Binary", &[(r#"{"x": 1}"#, "0801")]);
     check("google.protobuf.Struct", "non-null Utf8", &[(r#"{"a": true}"#, r#"{"a":true}"#), ("", BAD)]);
     check("Empty", "Boolean", &[("{}", "true"), ("", "null")]);

@@ -179,6 +179,11 @@ fn a_table_that_is_cut_short_is_an_error() {
 }
 
 #[test]
+fn a_second_stream_in_one_input_is_not_dropped_unnoticed() {
+    Desk::new().fails("encode - -o out", &stream(&counts("count", [1])).repeat(2), 1, "goes on after its Arrow stream");
+}
+
+#[test]
 fn an_int96_time_is_exact_or_refused() {
     let desk = Desk::new();
     let proto = "syntax = 'proto3'; import 'google/protobuf/timestamp.proto';
@@ -205,25 +210,31 @@ fn an_int96_time_is_exact_or_refused() {
 }
 
 #[test]
-fn json_lines_may_be_compressed() {
+fn any_input_may_be_compressed() {
     let (desk, lines) = (Desk::new(), b"{\"count\": 1}\n{}\n");
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    gzip.write_all(lines).unwrap();
-    for packed in [gzip.finish().unwrap(), zstd::encode_all(&lines[..], 0).unwrap()] {
-        assert_eq!(desk.output("encode - -o -", &packed), hex("020801 00"));
-        desk.fails("encode - -o out --on-error skip", &packed[..packed.len() - 2], 1, "can't read -");
-        assert_eq!(desk.read("out"), None);
+    for plain in containers(&counts("count", [1, 0])).into_iter().chain([lines.into()]) {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(&plain).unwrap();
+        let zstd = zstd::encode_all(&plain[..], 0).unwrap();
+        let after_a_skippable_frame = [hex("502a4d18 00000000"), zstd.clone()].concat();
+        for packed in [gzip.finish().unwrap(), zstd, after_a_skippable_frame] {
+            desk.write("packed", &packed);
+            assert_eq!(desk.output("encode packed - -o -", &packed), hex("020801 00 020801 00"));
+            desk.fails("encode - -o out --on-error skip", &packed[..packed.len() - 12], 1, "can't read -");
+            assert_eq!(desk.read("out"), None);
+        }
     }
 }
 
 #[test]
 fn a_field_in_a_partition_folder_is_not_lost_unnoticed() {
     let (desk, table) = (Desk::new(), stream(&counts("count", [1])));
-    for folder in ["by/Name=a", "also/count=1/day=5"] {
+    for folder in ["by/Name=a", "inner/name.first=a", "also/count=1/day=5"] {
         fs::create_dir_all(desk.0.path().join(folder)).unwrap();
         desk.write(&format!("{folder}/part"), &table);
     }
     desk.fails("encode by -o out", b"", 2, "the field Name is in the folder name Name=a");
     assert_eq!(desk.output("encode by -o - --ignore-extra-columns", b""), hex("020801"));
-    assert_eq!(desk.output("encode also -o -", b""), hex("020801"));
+    desk.fails("encode inner -o out", b"", 2, "name.first=a");
+    desk.fails("encode also -o out", b"", 0, "folder names such as count=1 are not read");
 }

@@ -1,7 +1,9 @@
-"""Files that pyarrow and DuckDB write go in, and they read what comes out. `ZEROPARSER` names the binary."""
+"""Files that pyarrow and DuckDB write go in, and they and Polars read what comes out. `ZEROPARSER` names the binary."""
 
 import datetime
 import decimal
+import itertools
+import json
 import os
 import random
 import subprocess
@@ -11,10 +13,19 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 MODES = ([], ["--rewrite"])
+CORPUS = Path(__file__).resolve().parents[3] / "corpus"
+MAPPINGS = [
+    "--enums dictionary",
+    "--enums dictionary --flatten --strings large",
+    "--strings view --oneof-case --meta",
+    "--unsigned widen --time-unit ms --defaults fill --recursive-as json",
+    "--lossless",
+]
 
 
 def sample(first: int, rows: int = 300) -> pa.Table:
@@ -86,7 +97,9 @@ class Compact(Case):
         self.assertEqual(chunks(merged), [chunk for part in parts for chunk in chunks(part)])
         stored = """SELECT stats_min_value, stats_max_value, stats_null_count, bloom_filter_length
                     FROM parquet_metadata(?)"""
-        self.assertEqual(self.query(stored, str(merged)), [row for part in parts for row in self.query(stored, str(part))])
+        self.assertEqual(
+            self.query(stored, str(merged)), [row for part in parts for row in self.query(stored, str(part))]
+        )
 
     def test_pyarrow_files(self) -> None:
         variants: list[dict[str, Any]] = [
@@ -158,6 +171,34 @@ class Convert(Case):
             messages = pa.ipc.MessageReader.open_stream(pa.OSFile(str(self.folder / "out.arrows")))
             sizes = [message.serialize().size for message in messages]
             self.assertTrue(len(sizes) > 10 and max(sizes) <= 50_000, sizes)
+
+    def test_every_mapping_is_read_from_parquet(self) -> None:
+        cases = json.loads((CORPUS / "edge/cases.json").read_bytes())
+        records = [f"{case['hex']}\n" for case in cases if case["message"] == "edge.Open" and case["hex"]]
+        convert = ["convert", "in.hex", "-s", CORPUS / "edge/open.binpb", "-m", "Open", "--framing", "hex"]
+        # Few rows and many get different encodings.
+        for lines, mapping in itertools.product([["5001\n"], records * 20], MAPPINGS):
+            with self.subTest(rows=len(lines), mapping=mapping):
+                (self.folder / "in.hex").write_text("".join(lines))
+                for name in ("out.parquet", "out.arrows"):
+                    self.zeroparser(*convert, *mapping.split(), "--on-error", "skip", "-o", name)
+                path, expected = self.folder / "out.parquet", pa.ipc.open_stream(self.folder / "out.arrows").read_all()
+                # As text, NaN equals itself.
+                self.assertEqual(repr(pq.read_table(path).to_pylist()), repr(expected.to_pylist()))
+                self.assertEqual(len(polars.read_parquet(path)), len(expected))
+                self.assertEqual(len(self.sql.read_parquet(str(path)).to_arrow_table()), len(expected))
+
+    def test_an_interval_is_exact_or_refused(self) -> None:
+        text = "syntax = 'proto3'; import 'google/protobuf/duration.proto';"
+        (self.folder / "a.proto").write_text(text + "message A { google.protobuf.Duration took = 1; }")
+        encode = ["encode", "a.parquet", "-s", "a.proto", "--framing", "hex", "--quiet", "-o", "-"]
+        for interval, status, said in [
+            ("1 day 1 second", 0, "0a040881a305"),
+            ("1 month", 1, "months"),
+            ("600 hours", 1, "596"),
+        ]:
+            self.sql.execute(f"COPY (SELECT INTERVAL '{interval}' AS took) TO '{self.folder / 'a.parquet'}'")
+            self.assertIn(said, self.zeroparser(*encode, status=status))
 
     def test_parts_read_as_one_table(self) -> None:
         table = pa.table({"id": range(50_000), "name": [f"name {n * 7919 % 10_007}" for n in range(50_000)]})

@@ -17,6 +17,11 @@ pub(super) fn sniff(data: &[u8]) -> Option<Compression> {
     }
 }
 
+/// The compression that a whole input begins like. `pzstd` starts a file with a skippable frame.
+pub fn compression_of(head: &[u8]) -> Option<Compression> {
+    sniff(head).or(matches!(head, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]).then_some(Compression::Zstd))
+}
+
 #[cold]
 pub(super) fn damaged(compression: Compression, cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Compression, format!("the data doesn't decompress as {compression}: {cause}"))
@@ -81,10 +86,9 @@ impl<R: BufRead> Read for Stream<R> {
     }
 }
 
-/// Text that may be in gzip or zstd. The reader's first fill must hold the first four bytes.
-pub fn decompressed(mut reader: impl BufRead) -> io::Result<impl Read> {
-    let compression = sniff(reader.fill_buf()?).unwrap_or(Compression::None);
-    Stream::new(compression, reader).map_err(io::Error::other)
+/// The decompressed bytes of a whole input.
+pub fn decompressed<R: BufRead>(compression: Compression, reader: R) -> Result<impl Read + use<R>, Error> {
+    Stream::new(compression, reader)
 }
 
 /// Decompresses records one after another.

@@ -23,7 +23,7 @@ mod summary;
 mod writer;
 
 pub use confluent::{SchemaId, confluent_header, confluent_header_len, message_indexes};
-pub use decompress::decompressed;
+pub use decompress::{compression_of, decompressed};
 pub use format::{Compression, Framing};
 pub use frames::{Frame, Frames};
 pub use options::CaptureOptions;

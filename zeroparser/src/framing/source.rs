@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Chain, Cursor, Read};
 
 use super::cut::{Varint, varint};
-use super::decompress::{self, Decompressor, SNAPPY_STREAM_MAGIC, Stream, damaged, sniff};
+use super::decompress::{self, Decompressor, SNAPPY_STREAM_MAGIC, Stream, compression_of, damaged};
 use super::{CaptureOptions, Compression, Framing, detect};
 use crate::{Error, ErrorKind};
 
@@ -43,9 +43,7 @@ impl<R: Read> Source<R> {
             || options.compression == Compression::Auto && options.source.to_ascii_lowercase().ends_with(".snappy");
         read_up_to(&mut reader, &mut raw, if is_snappy { SNAPPY_STREAM_MAGIC.len() } else { 4 })?;
 
-        // `pzstd` starts a file with a skippable frame.
-        let is_skippable = matches!(raw[..], [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]);
-        let magic = sniff(&raw).or(is_skippable.then_some(Compression::Zstd));
+        let magic = compression_of(&raw);
         let (mut compression, mut streamed) = (Compression::None, Compression::None);
         if is_snappy && raw == SNAPPY_STREAM_MAGIC {
             (compression, streamed) = (Compression::Snappy, Compression::Snappy);

@@ -27,18 +27,31 @@ use crate::{Error, ErrorKind, Kind, MessageType, SchemaError};
 pub struct JsonParser {
     root: MessageType,
     ignores_unknown: bool,
+    checks_required: bool,
     max_depth: usize,
 }
 
 impl JsonParser {
     /// A parser for messages of this type.
     pub fn new(message: &MessageType) -> Self {
-        Self { root: message.clone(), ignores_unknown: false, max_depth: wire::DEFAULT_MAX_DEPTH }
+        Self {
+            root: message.clone(),
+            ignores_unknown: false,
+            checks_required: true,
+            max_depth: wire::DEFAULT_MAX_DEPTH,
+        }
     }
 
     /// Skips keys and enum values that the schema lacks. By default they are errors.
     pub fn with_ignore_unknown(mut self, ignore: bool) -> Self {
         self.ignores_unknown = ignore;
+        self
+    }
+
+    /// Sets whether a missing `required` field is an error.
+    #[doc(hidden)]
+    pub fn with_required_check(mut self, check: bool) -> Self {
+        self.checks_required = check;
         self
     }
 
@@ -120,7 +133,7 @@ impl Writer<'_> {
                 cases.extend(field.oneof.map(|oneof| (oneof, field, value)));
             }
         }
-        if let Some(&rank) = required.next() {
+        if let Some(&rank) = required.next().filter(|_| self.options.checks_required) {
             let error = Error::new(ErrorKind::MissingRequired, "the required field is missing");
             return Err(error.at(object.offset).within(&message.fields[rank as usize].name));
         }

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use zeroparser::internal::decompressed;
 use zeroparser::{Error, ErrorKind, JsonParser};
 
 use super::Sink;
@@ -17,15 +16,13 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Writes a record for each line that isn't blank. One of more than `longest` bytes is bad.
 pub(super) fn encode(
     input: &Input,
-    bytes: impl Read + Send,
+    bytes: impl Read,
     parser: &JsonParser,
     longest: usize,
     sink: &mut Sink,
 ) -> Result<()> {
-    let file = input.name();
+    let (file, mut reader) = (input.name(), BufReader::with_capacity(256 << 10, bytes));
     let cant_read = || format!("can't read {file}");
-    let text = decompressed(BufReader::new(sink.report.track(bytes))).with_context(cant_read)?;
-    let mut reader = BufReader::with_capacity(256 << 10, text);
     let (mut line, mut wire, mut next_offset, mut next_record) = (Vec::new(), Vec::new(), 0, 0_u64);
     let room = (longest as u64).saturating_add((BYTE_ORDER_MARK.len() + "\r\n".len()) as u64);
     for number in 1_u64.. {

@@ -1,15 +1,15 @@
 //! `zeroparser encode`: tables or ProtoJSON lines to a capture.
 
-mod int96;
 mod lines;
+mod parquet_times;
 mod tables;
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use zeroparser::internal::message_indexes;
+use zeroparser::internal::{compression_of, decompressed, message_indexes};
 use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType};
 use zeroparser_arrow::{EncoderBuilder, MatchBy, TimeUnit};
 
@@ -31,7 +31,7 @@ const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrec
   zeroparser encode orders.parquet -s shop.proto -m Order -o orders.pb
   zeroparser encode orders.jsonl -s shop.proto -m Order --framing u32be --confluent-id 7 -o orders.kafka")]
 pub struct Encode {
-    /// Parquet, Arrow IPC or ProtoJSON lines (also gzip or zstd), told apart by content; a folder of them; or - for standard input
+    /// Parquet, Arrow IPC or ProtoJSON lines, also in gzip or zstd, told apart by content; a folder of them; or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -104,6 +104,13 @@ impl Sink {
     }
 }
 
+/// The first bytes, which tell a format, and all the bytes.
+fn peek(mut bytes: impl Read + Send + 'static) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut head = Vec::new();
+    bytes.by_ref().take(8).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
+}
+
 impl Encode {
     pub fn run(self, is_quiet: bool) -> Result<()> {
         let schema = self.schema.require()?;
@@ -119,13 +126,23 @@ impl Encode {
         let json = JsonParser::new(&message).with_ignore_unknown(self.ignore_extra_columns);
         let json = given(json, self.max_depth, JsonParser::with_max_depth);
         for input in &inputs {
-            let (mut rest, mut head) = (input.open()?, Vec::new());
-            rest.by_ref().take(8).read_to_end(&mut head).with_context(|| format!("can't read {}", input.name()))?;
-            let (container, whole) = (Container::of(&head), Cursor::new(head).chain(rest));
-            match container {
-                Some(container) => tables.encode(input, container, whole, &mut sink)?,
-                None => lines::encode(input, whole, &json, self.max_record_bytes, &mut sink)?,
+            let cant_read = || format!("can't read {}", input.name());
+            let (mut head, mut bytes) = peek(input.open()?).with_context(cant_read)?;
+            bytes = Box::new(sink.report.track(bytes));
+            let compression = compression_of(&head);
+            if let Some(compression) = compression {
+                (head, bytes) = peek(decompressed(compression, BufReader::new(bytes))?).with_context(cant_read)?;
             }
+            match Container::of(&head) {
+                Some(container) => {
+                    let is_seekable = compression.is_none() && input.size().is_some();
+                    tables.encode(input, container, bytes, is_seekable, &mut sink)?;
+                }
+                None => lines::encode(input, bytes, &json, self.max_record_bytes, &mut sink)?,
+            }
+        }
+        if let Some((key, value)) = inputs.iter().flat_map(inputs::Input::partitions).next() {
+            sink.report.warn(&format!("folder names such as {key}={value} are not read as columns"));
         }
 
         let Sink { writer, records, rejects, report } = sink;

@@ -1,58 +1,81 @@
-//! Parquet's INT96 timestamps, which Spark writes by default.
+//! Parquet's two twelve-byte time types, which Arrow's reader can get wrong unnoticed.
 //!
-//! Arrow reads them as 64 bits of nanoseconds, which wrap around unnoticed outside the years 1677 to 2262.
+//! It reads INT96, Spark's default, as 64 bits of nanoseconds, which wrap around outside the years 1677 to 2262.
+//! It reads INTERVAL, which DuckDB writes, without its months and as signed numbers.
 
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::basic::Type;
+use parquet::basic::{ConvertedType, Type};
 use parquet::column::reader::get_typed_column_reader;
-use parquet::data_type::Int96Type;
+use parquet::data_type::{FixedLenByteArrayType, Int96Type};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
 const ROWS_AT_ONCE: usize = 8192;
 
-/// The file's metadata, with each INT96 column in a unit that holds all its values.
+type Reader = SerializedFileReader<File>;
+
+/// The file's metadata, with each INT96 column in a unit that holds all its values. It refuses a file
+/// whose times can't be read exactly.
 pub(super) fn exact_metadata(file: &File) -> Result<ArrowReaderMetadata> {
     let metadata = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
     let columns = metadata.parquet_schema().columns();
     let is_int96 = |column: &ColumnDescPtr| column.physical_type() == Type::INT96;
-    if !columns.iter().any(is_int96) {
+    let is_interval = |column: &ColumnDescPtr| column.converted_type() == ConvertedType::INTERVAL;
+    if !columns.iter().any(|column| is_int96(column) || is_interval(column)) {
         return Ok(metadata);
     }
-    let reader = SerializedFileReader::new(file.try_clone()?)?;
-    let units = columns.iter().enumerate().map(|(index, column)| is_int96(column).then(|| unit_of(&reader, index)));
-    let mut units = units.map(Option::transpose).collect::<Result<Vec<_>>>()?.into_iter();
+    let (reader, mut units) = (Reader::new(file.try_clone()?)?, Vec::new());
+    for (index, column) in columns.iter().enumerate() {
+        let place = || format!("column {}", column.path());
+        units.push(is_int96(column).then(|| int96_unit(&reader, index)).transpose().with_context(place)?);
+        if is_interval(column) {
+            check_intervals(&reader, index).with_context(place)?;
+        }
+    }
+    let mut units = units.into_iter();
     let fields: Vec<_> = metadata.schema().fields().iter().map(|field| with_units(field, &mut units)).collect();
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
     Ok(ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?)
 }
 
-fn unit_of(reader: &SerializedFileReader<File>, column: usize) -> Result<TimeUnit> {
-    let (mut fits_nanos, mut fits_micros) = (true, true);
+fn scan<T: parquet::data_type::DataType>(reader: &Reader, column: usize, mut visit: impl FnMut(T::T)) -> Result<()> {
+    let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
     for group in 0..reader.num_row_groups() {
-        let mut chunk = get_typed_column_reader::<Int96Type>(reader.get_row_group(group)?.get_column_reader(column)?);
-        let (mut definitions, mut repetitions, mut times) = (Vec::new(), Vec::new(), Vec::new());
-        while chunk.read_records(ROWS_AT_ONCE, Some(&mut definitions), Some(&mut repetitions), &mut times)?.0 > 0 {
-            for time in times.drain(..) {
-                let is_unwrapped = |count: i64, per_second: i64| (count / per_second).abs_diff(time.to_seconds()) <= 1;
-                fits_nanos &= is_unwrapped(time.to_nanos(), 1_000_000_000);
-                fits_micros &= is_unwrapped(time.to_micros(), 1_000_000);
-                fits_micros &= time.to_micros().wrapping_mul(1000) == time.to_nanos();
-            }
+        let mut chunk = get_typed_column_reader::<T>(reader.get_row_group(group)?.get_column_reader(column)?);
+        while chunk.read_records(ROWS_AT_ONCE, Some(&mut definitions), Some(&mut repetitions), &mut values)?.0 > 0 {
+            values.drain(..).for_each(&mut visit);
             definitions.clear();
             repetitions.clear();
         }
     }
-    if !fits_nanos && !fits_micros {
-        let name = reader.metadata().file_metadata().schema_descr().column(column).path().clone();
-        bail!("column {name} has INT96 times that neither nanoseconds nor microseconds can hold in 64 bits");
-    }
+    Ok(())
+}
+
+fn int96_unit(reader: &Reader, column: usize) -> Result<TimeUnit> {
+    let (mut fits_nanos, mut fits_micros) = (true, true);
+    scan::<Int96Type>(reader, column, |time| {
+        let is_unwrapped = |count: i64, per_second: i64| (count / per_second).abs_diff(time.to_seconds()) <= 1;
+        fits_nanos &= is_unwrapped(time.to_nanos(), 1_000_000_000);
+        fits_micros &= is_unwrapped(time.to_micros(), 1_000_000);
+        fits_micros &= time.to_micros().wrapping_mul(1000) == time.to_nanos();
+    })?;
+    ensure!(fits_nanos || fits_micros, "neither nanoseconds nor microseconds can hold its INT96 times in 64 bits");
     Ok(if fits_nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond })
+}
+
+/// An interval is three unsigned, little-endian words: months, days and milliseconds.
+fn check_intervals(reader: &Reader, column: usize) -> Result<()> {
+    let mut is_exact = true;
+    scan::<FixedLenByteArrayType>(reader, column, |interval| {
+        is_exact &= matches!(interval.data(), [0, 0, 0, 0, _, _, _, ..0x80, _, _, _, ..0x80]);
+    })?;
+    ensure!(is_exact, "an INTERVAL has months, or over 596 hours beside its days; store integers and give --time-unit");
+    Ok(())
 }
 
 /// `units` has an item for each leaf, in Parquet's order.

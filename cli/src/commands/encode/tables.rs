@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::Schema;
@@ -13,7 +14,7 @@ use serde_json::json;
 use zeroparser::{Error, MessageType};
 use zeroparser_arrow::{Encoder, EncoderBuilder};
 
-use super::{Sink, int96};
+use super::{Sink, parquet_times};
 use crate::exit::wrong_call;
 use crate::inputs::Input;
 use crate::table::{Container, guarded};
@@ -40,12 +41,14 @@ impl Tables {
         &mut self,
         input: &Input,
         container: Container,
-        bytes: impl Read + Send + 'static,
+        bytes: impl Read,
+        is_seekable: bool,
         sink: &mut Sink,
     ) -> Result<()> {
         let file = input.name();
         let cant_read = || format!("can't read {file}");
-        let mut reader = guarded(|| open(input, container, sink.report.track(bytes))).with_context(cant_read)?;
+        let (path, mut bytes) = (is_seekable.then(|| input.path()), BufReader::new(bytes));
+        let mut reader = guarded(|| open(path, container, &mut bytes)).with_context(cant_read)?;
         let mut encoder = self.builder.build(&reader.schema()).with_context(|| file.clone())?;
         if let Some(message) = &self.strict {
             refuse_partitions(input, message, &reader.schema())?;
@@ -64,7 +67,12 @@ impl Tables {
             write(&mut encoder, &batch, &file, first_row, sink)?;
             first_row += batch.num_rows();
         }
-        if container != Container::ArrowStream && is_seekable(input) {
+        drop(reader);
+        if container == Container::ArrowStream {
+            // Reaching the end also checks a compressed stream's checksum.
+            let rest = bytes.fill_buf().with_context(cant_read)?;
+            ensure!(rest.is_empty(), "{file} goes on after its Arrow stream ends; give each stream as its own input");
+        } else if is_seekable {
             sink.report.advance(input.size().unwrap_or(0));
         }
         Ok(())
@@ -74,7 +82,8 @@ impl Tables {
 /// A partitioned table keeps some columns in the names of its folders, where they would be lost.
 fn refuse_partitions(input: &Input, message: &MessageType, columns: &Schema) -> Result<()> {
     let is_lost = |key: &str| {
-        message.fields().any(|field| field.name().eq_ignore_ascii_case(key))
+        let outermost = key.split('.').next().unwrap_or(key);
+        message.fields().any(|field| field.name().eq_ignore_ascii_case(outermost))
             && !columns.fields().iter().any(|column| column.name().eq_ignore_ascii_case(key))
     };
     match input.partitions().find(|(key, _)| is_lost(key)) {
@@ -87,17 +96,18 @@ fn refuse_partitions(input: &Input, message: &MessageType, columns: &Schema) -> 
     }
 }
 
-fn is_seekable(input: &Input) -> bool {
-    input.size().is_some()
-}
-
-fn open(input: &Input, container: Container, mut bytes: impl Read + 'static) -> Result<Box<dyn RecordBatchReader>> {
+/// `path` is a file that holds the same `bytes`, if there is one.
+fn open<'a>(
+    path: Option<&Path>,
+    container: Container,
+    mut bytes: impl Read + 'a,
+) -> Result<Box<dyn RecordBatchReader + 'a>> {
     if container == Container::ArrowStream {
-        return Ok(Box::new(StreamReader::try_new_buffered(bytes, None)?));
+        return Ok(Box::new(StreamReader::try_new(bytes, None)?));
     }
     // These formats have their index at the end, so a pipe must wait in a file.
-    let file = if is_seekable(input) {
-        File::open(input.path())?
+    let file = if let Some(path) = path {
+        File::open(path)?
     } else {
         let mut file = tempfile::tempfile().context("can't make a scratch file")?;
         io::copy(&mut bytes, &mut file)?;
@@ -106,7 +116,7 @@ fn open(input: &Input, container: Container, mut bytes: impl Read + 'static) -> 
     if container == Container::ArrowFile {
         return Ok(Box::new(FileReader::try_new_buffered(file, None)?));
     }
-    let metadata = int96::exact_metadata(&file)?;
+    let metadata = parquet_times::exact_metadata(&file)?;
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
     let groups = builder.metadata().row_groups().iter();
     let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).fold(1, i64::max);
