@@ -19,8 +19,9 @@ pub(super) struct Overlaps {
     message: MessageType,
     parser: Parser,
     levels: usize,
-    /// By field number, the members that the field would replace.
-    rivals: HashMap<u32, Vec<usize>>,
+    /// The members that a field would replace, by its oneof or else by its number.
+    oneofs: HashMap<String, Vec<usize>>,
+    others: HashMap<u32, usize>,
 }
 
 /// A field in `_unknown` that is a fault if its row has the member too.
@@ -42,16 +43,15 @@ impl Overlaps {
         // Lists only grow. A map's entry stays unknown if its value is one that a closed enum lacks.
         let may_stay_unknown = |map: &Field| map.message_type()?.field_by_number(2).filter(Field::is_closed_enum);
         let is_replaced = |field: &Field| !field.is_repeated() || field.is_map() && may_stay_unknown(field).is_none();
-        let (mut rivals, mut oneofs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let (mut others, mut oneofs) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (member, field) in members.iter().enumerate().filter(|(_, field)| is_replaced(field)) {
             match field.oneof() {
-                Some(oneof) => oneofs.entry(oneof).or_default().push(member),
-                None => drop(rivals.insert(field.number(), vec![member])),
+                Some(oneof) => oneofs.entry(oneof.to_owned()).or_default().push(member),
+                None => drop(others.insert(field.number(), member)),
             }
         }
-        rivals.extend(message.fields().filter_map(|field| Some((field.number(), oneofs.get(field.oneof()?)?.clone()))));
         let parser = Parser::new(message).with_max_depth(levels);
-        Box::new(Self { column, message: message.clone(), parser, levels, rivals })
+        Box::new(Self { column, message: message.clone(), parser, levels, oneofs, others })
     }
 
     /// Those among `rows`, in the order of their members. Bytes that don't parse are the writer's to report.
@@ -69,7 +69,8 @@ impl Overlaps {
             fields.sort_by_key(Field::number);
             fields.dedup_by_key(|field| field.number());
             for field in fields {
-                let rivals = self.rivals.get(&field.number()).into_iter().flatten();
+                let siblings = field.oneof().and_then(|oneof| self.oneofs.get(oneof)).into_iter().flatten();
+                let rivals = siblings.chain(self.others.get(&field.number()));
                 found.extend(rivals.map(|&member| Overlap { member, slot, field: field.clone() }));
             }
         }

@@ -98,12 +98,8 @@ impl<'a> Planner<'a> {
         let levels = self.options.max_depth - depth;
         let source = Source::Staged(column.index, Box::new(Embedded::unknown_fields(message, levels)));
         members.push(Member { name: UNKNOWN.into(), source, need: Need::Optional, oneof: None });
-        Ok(Message::new(members, oneofs, envelope).with_overlaps(Overlaps::new(
-            message,
-            &written,
-            column.index,
-            levels,
-        )))
+        let overlaps = Overlaps::new(message, &written, column.index, levels);
+        Ok(Message::new(members, oneofs, envelope).with_overlaps(overlaps))
     }
 
     /// The message that the field at `place` holds, from the columns of its fields.

@@ -31,7 +31,7 @@ const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrec
   zeroparser encode orders.parquet -s shop.proto -m Order -o orders.pb
   zeroparser encode orders.jsonl -s shop.proto -m Order --framing u32be --confluent-id 7 -o orders.kafka")]
 pub struct Encode {
-    /// Parquet, Arrow IPC or ProtoJSON lines, also in gzip or zstd, told apart by content; a folder of them; or - for standard input
+    /// Parquet, Arrow IPC or ProtoJSON lines, plain or in gzip or zstd; a folder of them; or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
