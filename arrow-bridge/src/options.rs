@@ -161,6 +161,15 @@ choices! {
     }
 }
 
+pub(crate) fn nanos_in(unit: arrow_schema::TimeUnit) -> i64 {
+    match unit {
+        arrow_schema::TimeUnit::Second => 1_000_000_000,
+        arrow_schema::TimeUnit::Millisecond => 1_000_000,
+        arrow_schema::TimeUnit::Microsecond => 1_000,
+        arrow_schema::TimeUnit::Nanosecond => 1,
+    }
+}
+
 impl From<TimeUnit> for arrow_schema::TimeUnit {
     fn from(unit: TimeUnit) -> Self {
         match unit {

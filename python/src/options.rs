@@ -17,7 +17,7 @@ type Value<'py> = Bound<'py, PyAny>;
 pub(crate) fn decoder(message: &MessageType, options: &Bound<'_, PyDict>) -> PyResult<DecoderBuilder> {
     let mut builder = DecoderBuilder::new(message);
     // It comes first wherever it is written, so that the other options refine it.
-    if is_set(options, "lossless")? {
+    if given(options, "lossless")?.map_or(Ok(false), |value| value.is_truthy())? {
         builder = builder.with_lossless();
     }
     apply(builder, options, |builder, name, value| {
@@ -85,10 +85,6 @@ pub(crate) fn encoder(
 /// The value of an option, unless it is left at its default.
 pub(crate) fn given<'py>(options: &Bound<'py, PyDict>, name: &str) -> PyResult<Option<Value<'py>>> {
     Ok(options.get_item(name)?.filter(|value| !value.is_none()))
-}
-
-fn is_set(options: &Bound<'_, PyDict>, name: &str) -> PyResult<bool> {
-    options.get_item(name)?.map_or(Ok(false), |value| value.is_truthy())
 }
 
 /// Applies each option in turn, and puts its name before any error.

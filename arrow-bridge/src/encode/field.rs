@@ -153,7 +153,8 @@ impl Measured<'_> {
                 mark(present.slots(), &|nth| values[nth] != 0, *need);
             }
             Self::Text(present, _, _, need) => {
-                mark(present.slots(), &|nth| Texts::new(present.array).piece(present.rows().get(nth)).len > 0, *need);
+                let texts = Texts::new(present.array);
+                mark(present.slots(), &|nth| texts.piece(present.rows().get(nth)).len > 0, *need);
             }
             Self::Staged(runs, _, slots) => {
                 mark(Rows::Picked(slots), &|nth| runs.ends[nth] > runs.start(nth), Need::Implicit);

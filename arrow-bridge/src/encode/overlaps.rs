@@ -57,8 +57,13 @@ impl Overlaps {
     /// Those among `rows`, in the order of their members. Bytes that don't parse are the writer's to report.
     pub fn find(&mut self, columns: &[ArrayRef], rows: Rows) -> Vec<Overlap> {
         let (present, mut found) = (Present::new(&columns[self.column], rows), Vec::new());
+        // A column of the Null type has no rows, and no bytes to look at.
+        if present.rows().len() == 0 {
+            return found;
+        }
+        let texts = Texts::new(present.array);
         for (slot, row) in present.slots().iter().zip(present.rows().iter()) {
-            let bytes = Texts::new(present.array).piece(row).bytes();
+            let bytes = texts.piece(row).bytes();
             let Some(Ok(message)) = (!bytes.is_empty()).then(|| self.parser.parse(bytes)) else { continue };
             // A parsed message doesn't show a zero that has no presence.
             let zeros = RawFields::new(bytes, Span::new(0, bytes.len()), self.levels).flatten().filter_map(|raw| {

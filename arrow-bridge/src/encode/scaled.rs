@@ -10,6 +10,7 @@ use super::output::{Envelope, Runs};
 use super::rows::Rows;
 use super::time::counts;
 use super::value::{Faults, Value, Workspace};
+use crate::options::nanos_in;
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
@@ -29,17 +30,18 @@ pub(super) enum Scale {
 impl Scale {
     /// `None` if the column is no decimal, date or time, or is a time and the field has no `unit`.
     pub fn new(data_type: &DataType, unit: Option<TimeUnit>) -> Option<Self> {
-        let measure = |unit: TimeUnit| match unit {
-            TimeUnit::Second => (1_000_000_000, "seconds"),
-            TimeUnit::Millisecond => (1_000_000, "milliseconds"),
-            TimeUnit::Microsecond => (1_000, "microseconds"),
-            TimeUnit::Nanosecond => (1, "nanoseconds"),
+        let nanos = |unit| i128::from(nanos_in(unit));
+        let name = |unit| match unit {
+            TimeUnit::Second => "seconds",
+            TimeUnit::Millisecond => "milliseconds",
+            TimeUnit::Microsecond => "microseconds",
+            TimeUnit::Nanosecond => "nanoseconds",
         };
         match *data_type {
             DataType::Date32 => Some(Self::Time(NANOS_PER_DAY, NANOS_PER_DAY, "days")),
-            DataType::Date64 => Some(Self::Time(measure(TimeUnit::Millisecond).0, NANOS_PER_DAY, "days")),
+            DataType::Date64 => Some(Self::Time(nanos(TimeUnit::Millisecond), NANOS_PER_DAY, "days")),
             DataType::Timestamp(own, _) | DataType::Duration(own) | DataType::Time32(own) | DataType::Time64(own) => {
-                unit.map(measure).map(|(nanos, name)| Self::Time(measure(own).0, nanos, name))
+                unit.map(|unit| Self::Time(nanos(own), nanos(unit), name(unit)))
             }
             _ => data_type.is_decimal().then_some(Self::Decimal),
         }

@@ -10,10 +10,11 @@ use zeroparser::internal::Span;
 
 use super::Wanted;
 use super::checked::does_not_fit;
-use super::numbers::{as_time, nanos_in, time_unit};
+use super::numbers::{as_time, time_unit};
 use crate::decode::block::{Block, Chunk, Width};
 use crate::decode::column::Conversion;
 use crate::decode::store::Store;
+use crate::options::nanos_in;
 
 /// The days from 0001-01-01 to 1970-01-01.
 const EPOCH_DAY: i32 = 719_162;

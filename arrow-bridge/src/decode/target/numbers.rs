@@ -13,6 +13,7 @@ use zeroparser::Kind;
 use super::checked::{Rule, cast, relabel};
 use super::text::decimal_digits;
 use crate::decode::store::Numbers;
+use crate::options::nanos_in;
 
 const MICROS_PER_DAY: i128 = 86_400_000_000;
 
@@ -29,15 +30,6 @@ pub(super) fn time_unit(data_type: &DataType) -> Option<TimeUnit> {
         DataType::Time32(unit) if unit < TimeUnit::Microsecond => Some(unit),
         DataType::Time64(unit) if unit >= TimeUnit::Microsecond => Some(unit),
         _ => None,
-    }
-}
-
-pub(super) fn nanos_in(unit: TimeUnit) -> i64 {
-    match unit {
-        TimeUnit::Second => 1_000_000_000,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1_000,
-        TimeUnit::Nanosecond => 1,
     }
 }
 
