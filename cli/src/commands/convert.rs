@@ -67,6 +67,10 @@ struct OutputFlags {
     #[arg(long, ignore_case = true)]
     codec: Option<Codec>,
 
+    /// Let Parquet use delta encodings; files are smaller, but Spark 3.5 and 4.0 misread their strings
+    #[arg(long)]
+    delta_encodings: bool,
+
     /// Leave CSV text as it is, even where a spreadsheet would run it as a formula
     #[arg(long)]
     raw_csv: bool,
@@ -109,7 +113,13 @@ impl OutputFlags {
                 return Err(wrong_call(format!("the name {} gives no format; add {FORMATS}", path.display())));
             }
         };
-        let options = TableOptions { format, codec: self.codec, raw_csv: self.raw_csv, threads };
+        let options = TableOptions {
+            format,
+            codec: self.codec,
+            raw_csv: self.raw_csv,
+            delta_encodings: self.delta_encodings,
+            threads,
+        };
         options.check()?;
         Ok(Some((path, options)))
     }

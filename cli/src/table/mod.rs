@@ -81,6 +81,8 @@ pub struct TableOptions {
     pub codec: Option<Codec>,
     /// Leaves CSV text as it is, even where a spreadsheet would run it.
     pub raw_csv: bool,
+    /// Lets Parquet use the delta encodings, which not every engine reads correctly.
+    pub delta_encodings: bool,
     pub threads: usize,
 }
 
@@ -95,8 +97,15 @@ impl TableOptions {
                 Err(wrong_call("--codec is for Parquet and Arrow; to compress text, pipe -o - to a compressor"))
             }
             (format, _) if self.raw_csv && format != Format::Csv => Err(wrong_call("--raw-csv is for --to csv")),
+            (format, _) if self.delta_encodings && format != Format::Parquet => {
+                Err(wrong_call("--delta-encodings is for --to parquet"))
+            }
             _ => Ok(()),
         }
+    }
+
+    fn parquet_codec(&self) -> Codec {
+        self.codec.unwrap_or(Codec::Zstd)
     }
 
     /// Starts a table of `schema` in `output`.
@@ -104,7 +113,7 @@ impl TableOptions {
         match self.format {
             Format::Parquet => {
                 output.refuse_terminal("Parquet")?;
-                parquet::open(output, schema, self.codec.unwrap_or(Codec::Zstd), self.threads)
+                parquet::open(output, schema, *self)
             }
             Format::Arrow | Format::Arrows => {
                 output.refuse_terminal("Arrow")?;

@@ -1,6 +1,6 @@
 //! Picks a column chunk's encoding from a sample of its values.
 //!
-//! Only encodings that pyarrow, DuckDB, Polars and Spark's vectorized reader all know are used.
+//! Delta encodings are used only on request: Spark 3.5 and 4.0 misread `DELTA_LENGTH_BYTE_ARRAY` with no error.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -27,24 +27,25 @@ pub struct Choice {
     pub otherwise: Encoding,
 }
 
-pub fn choose(pieces: &[Piece], physical: Type, is_dictionary: bool) -> Choice {
+pub fn choose(pieces: &[Piece], physical: Type, is_dictionary: bool, has_deltas: bool) -> Choice {
     let count: usize = pieces.iter().map(|piece| piece.values.len()).sum();
     match physical {
         _ if count == 0 => Choice { tries_dictionary: false, otherwise: Encoding::PLAIN },
         Type::BOOLEAN => Choice { tries_dictionary: false, otherwise: Encoding::PLAIN },
-        Type::INT32 | Type::FLOAT => for_words::<i32>(pieces, count, physical == Type::INT32),
-        Type::INT64 | Type::DOUBLE => for_words::<i64>(pieces, count, physical == Type::INT64),
+        Type::INT32 | Type::FLOAT => for_words::<i32>(pieces, count, has_deltas && physical == Type::INT32),
+        Type::INT64 | Type::DOUBLE => for_words::<i64>(pieces, count, has_deltas && physical == Type::INT64),
         // pyarrow can't read delta-encoded lengths into a dictionary.
-        _ => for_strings(pieces, count, physical == Type::BYTE_ARRAY && !is_dictionary),
+        _ => for_strings(pieces, count, has_deltas && physical == Type::BYTE_ARRAY && !is_dictionary),
     }
 }
 
-fn for_words<W: Word + Hash>(pieces: &[Piece], count: usize, is_integer: bool) -> Choice {
+fn for_words<W: Word + Hash>(pieces: &[Piece], count: usize, may_use_deltas: bool) -> Choice {
     let size = size_of::<W>() as f64;
     if condensed::<W>(pieces.iter().map(|piece| &piece.values)).all(|words| words.len() <= 1) {
         return Choice { tries_dictionary: true, otherwise: Encoding::PLAIN };
     }
-    let delta_size = is_integer.then(|| delta_size::<W>(pieces, count)).filter(|delta_size| *delta_size < 0.9 * size);
+    let delta_size =
+        may_use_deltas.then(|| delta_size::<W>(pieces, count)).filter(|delta_size| *delta_size < 0.9 * size);
     let sample = sample(pieces, count, SAMPLED_VALUES).map(|(values, index)| W::of(values)[index]);
     let value_size = delta_size.unwrap_or(size);
     Choice {

@@ -31,7 +31,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 pub use self::compress::compression;
 use self::shred::Leaf;
-use super::{Codec, FileWriter, TableWriter, footprint, nested};
+use super::{FileWriter, TableOptions, TableWriter, footprint, nested};
 use crate::exit::wrong_call;
 use crate::output::Output;
 
@@ -46,14 +46,14 @@ const GROUP_BYTES_PER_LEAF: usize = 16 << 10;
 /// The crate copies a column chunk in small steps, which this gathers again.
 const FILE_BUFFER_BYTES: usize = 256 << 10;
 
-pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) -> Result<Box<dyn FileWriter>> {
+pub fn open(output: Output, schema: &SchemaRef, options: TableOptions) -> Result<Box<dyn FileWriter>> {
     if schema.fields().is_empty() {
         return Err(wrong_call("Parquet can't hold a table with no columns; add --meta or --unknown keep"));
     }
     let stored = storable(schema);
     let properties = WriterProperties::builder()
         .set_created_by(concat!("zeroparser version ", env!("CARGO_PKG_VERSION")).into())
-        .set_compression(compression(codec))
+        .set_compression(compression(options.parquet_codec()))
         .set_max_row_group_bytes(Some(GROUP_BYTES))
         .build();
     let output = BufWriter::with_capacity(FILE_BUFFER_BYTES, output);
@@ -61,7 +61,7 @@ pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) ->
     let writer: Box<dyn FileWriter> = match shred::leaves(&stored) {
         Some(leaves) => {
             let file = general.into_serialized_writer()?.0;
-            Box::new(GroupWriter { file, leaves, codec, threads, batches: Vec::new(), rows: 0, bytes: 0 })
+            Box::new(GroupWriter { file, leaves, options, batches: Vec::new(), rows: 0, bytes: 0 })
         }
         None => Box::new(general),
     };
@@ -71,8 +71,7 @@ pub fn open(output: Output, schema: &SchemaRef, codec: Codec, threads: usize) ->
 struct GroupWriter {
     file: SerializedFileWriter<BufWriter<Output>>,
     leaves: Vec<Leaf>,
-    codec: Codec,
-    threads: usize,
+    options: TableOptions,
     /// The row group so far, with its size.
     batches: Vec<RecordBatch>,
     rows: usize,
@@ -83,7 +82,7 @@ impl GroupWriter {
     fn end_group(&mut self) -> Result<()> {
         let batches = mem::take(&mut self.batches);
         if self.rows > 0 {
-            row_group::write(&mut self.file, &self.leaves, &batches, self.codec, self.threads)?;
+            row_group::write(&mut self.file, &self.leaves, &batches, self.options)?;
         }
         (self.rows, self.bytes) = (0, 0);
         Ok(())

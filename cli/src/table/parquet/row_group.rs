@@ -16,7 +16,7 @@ use super::choose::{Choice, choose};
 use super::compress::compression;
 use super::pages::{PAGE_BYTES, PageEncoder, Pages, page_ranges};
 use super::shred::{Leaf, Piece};
-use crate::table::Codec;
+use crate::table::{Codec, TableOptions};
 use crate::threads::map_in_order;
 
 /// A leaf of this size is shredded ahead, so that its pages can go to different threads.
@@ -31,12 +31,12 @@ pub fn write<W: Write + Send>(
     file: &mut SerializedFileWriter<W>,
     leaves: &[Leaf],
     batches: &[RecordBatch],
-    codec: Codec,
-    threads: usize,
+    options: TableOptions,
 ) -> Result<()> {
+    let (codec, threads, has_deltas) = (options.parquet_codec(), options.threads, options.delta_encodings);
     let columns = file.schema_descr().columns().to_vec();
     let mut tasks = Vec::new();
-    let plan = |(): &mut (), (leaf, column): (_, _)| Ok((plan(leaf, batches, column)?, column));
+    let plan = |(): &mut (), (leaf, column): (_, _)| Ok((plan(leaf, batches, column, has_deltas)?, column));
     map_in_order(
         threads,
         leaves.iter().zip(&columns).collect(),
@@ -53,7 +53,7 @@ pub fn write<W: Write + Send>(
     let mut chunk = Pages::default();
     let encode = |encoder: &mut PageEncoder, (task, column, is_last): (Task, &ColumnDescPtr, bool)| {
         let (pieces, choice) = match task {
-            Task::WholeLeaf(leaf) => prepare(leaf, batches, column)?,
+            Task::WholeLeaf(leaf) => prepare(leaf, batches, column, has_deltas)?,
             Task::Pieces(pieces, choice) => (pieces, choice),
         };
         Ok((encoder.encode(&pieces, choice, column, codec)?, is_last.then(|| column.clone())))
@@ -67,11 +67,16 @@ pub fn write<W: Write + Send>(
 }
 
 /// The tasks that together encode one leaf. They depend on the data alone, and so does the file.
-fn plan<'a>(leaf: &'a Leaf, batches: &[RecordBatch], column: &ColumnDescPtr) -> Result<Vec<Task<'a>>> {
+fn plan<'a>(
+    leaf: &'a Leaf,
+    batches: &[RecordBatch],
+    column: &ColumnDescPtr,
+    has_deltas: bool,
+) -> Result<Vec<Task<'a>>> {
     if batches.iter().map(|batch| leaf.size_in(batch)).sum::<usize>() < LARGE_LEAF_BYTES {
         return Ok(vec![Task::WholeLeaf(leaf)]);
     }
-    let (pieces, choice) = prepare(leaf, batches, column)?;
+    let (pieces, choice) = prepare(leaf, batches, column, has_deltas)?;
     if choice.tries_dictionary {
         return Ok(vec![Task::Pieces(pieces, choice)]);
     }
@@ -81,7 +86,12 @@ fn plan<'a>(leaf: &'a Leaf, batches: &[RecordBatch], column: &ColumnDescPtr) -> 
 }
 
 /// Shreds the leaf into pieces of about a page at most, and picks their encoding.
-fn prepare(leaf: &Leaf, batches: &[RecordBatch], column: &ColumnDescriptor) -> Result<(Vec<Piece>, Choice)> {
+fn prepare(
+    leaf: &Leaf,
+    batches: &[RecordBatch],
+    column: &ColumnDescriptor,
+    has_deltas: bool,
+) -> Result<(Vec<Piece>, Choice)> {
     let mut pieces = Vec::new();
     for batch in batches {
         let rows = batch.num_rows();
@@ -90,7 +100,7 @@ fn prepare(leaf: &Leaf, batches: &[RecordBatch], column: &ColumnDescriptor) -> R
             pieces.push(leaf.shred(batch, start..rows.min(start + step), column)?);
         }
     }
-    let choice = choose(&pieces, column.physical_type(), leaf.is_dictionary);
+    let choice = choose(&pieces, column.physical_type(), leaf.is_dictionary, has_deltas);
     Ok((pieces, choice))
 }
 

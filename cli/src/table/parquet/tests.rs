@@ -19,12 +19,15 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::*;
+use crate::table::{Codec, Format};
 
 /// Writes the batches with our writer, checks that they read back, and gives the footer.
-fn round_trip(batches: &[RecordBatch], codec: Codec, threads: usize) -> Arc<ParquetMetaData> {
+fn round_trip(batches: &[RecordBatch], codec: Codec, threads: usize, delta_encodings: bool) -> Arc<ParquetMetaData> {
+    let options =
+        TableOptions { format: Format::Parquet, codec: Some(codec), raw_csv: false, delta_encodings, threads };
     let folder = tempfile::tempdir().unwrap();
     let (path, schema) = (folder.path().join("table.parquet"), batches[0].schema());
-    let mut writer = open(Output::create(&path).unwrap(), &schema, codec, threads).unwrap();
+    let mut writer = open(Output::create(&path).unwrap(), &schema, options).unwrap();
     batches.iter().for_each(|batch| writer.write(batch.clone()).unwrap());
     writer.finish().unwrap();
     let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
@@ -145,7 +148,8 @@ fn random_tables_read_back_with_the_crates_own_bounds() {
         };
         let batches: Vec<_> = (0..=seed % 4).map(batch).collect();
         let codec = [Codec::None, Codec::Zstd, Codec::Lz4, Codec::Snappy, Codec::Gzip][seed as usize % 5];
-        let (ours, theirs) = (round_trip(&batches, codec, 1 + seed as usize % 3), footer_by_the_crate(&batches));
+        let (ours, theirs) =
+            (round_trip(&batches, codec, 1 + seed as usize % 3, seed % 2 == 0), footer_by_the_crate(&batches));
         for (ours, theirs) in ours.row_group(0).columns().iter().zip(theirs.row_group(0).columns()) {
             let [ours, theirs] = [ours, theirs].map(|chunk| {
                 let bounds = chunk.statistics().unwrap();
@@ -161,7 +165,7 @@ fn table(columns: impl IntoIterator<Item = ArrayRef>) -> RecordBatch {
 }
 
 #[test]
-fn a_dictionary_is_used_only_where_values_repeat() {
+fn a_dictionary_is_used_where_values_repeat_and_deltas_on_request() {
     const ROWS: i64 = 300_000;
     let mut random = Rng::with_seed(1);
     let batch = table([
@@ -170,11 +174,15 @@ fn a_dictionary_is_used_only_where_values_repeat() {
         Arc::new(Int64Array::from_iter_values((0..ROWS).map(|row| 1_780_000_000 + row))),
         Arc::new(Int64Array::from_iter_values((0..ROWS).map(|_| random.i64(..)))),
     ]);
-    let expected =
+    let by_default = [Encoding::RLE_DICTIONARY, Encoding::PLAIN, Encoding::PLAIN, Encoding::PLAIN];
+    let on_request =
         [Encoding::RLE_DICTIONARY, Encoding::DELTA_LENGTH_BYTE_ARRAY, Encoding::DELTA_BINARY_PACKED, Encoding::PLAIN];
-    for (chunk, expected) in round_trip(&[batch], Codec::Zstd, 2).row_group(0).columns().iter().zip(expected) {
-        assert!(chunk.encodings().any(|encoding| encoding == expected), "{:?}", chunk.column_path());
-        assert_eq!(chunk.dictionary_page_offset().is_some(), expected == Encoding::RLE_DICTIONARY);
+    for (has_deltas, expected) in [(false, by_default), (true, on_request)] {
+        let footer = round_trip(std::slice::from_ref(&batch), Codec::Zstd, 2, has_deltas);
+        for (chunk, expected) in footer.row_group(0).columns().iter().zip(expected) {
+            assert!(chunk.encodings().any(|encoding| encoding == expected), "{:?}", chunk.column_path());
+            assert_eq!(chunk.dictionary_page_offset().is_some(), expected == Encoding::RLE_DICTIONARY);
+        }
     }
 }
 
@@ -186,7 +194,7 @@ fn bounds_hold_for_long_strings_zeros_and_nan() {
         Arc::new(Float64Array::from(vec![0.0, 0.0])),
         Arc::new(Float64Array::from(vec![1.0, f64::NAN])),
     ]);
-    let footer = round_trip(&[batch], Codec::None, 1);
+    let footer = round_trip(&[batch], Codec::None, 1, false);
     let bounds = |column: usize| {
         let bounds = footer.row_group(0).column(column).statistics().unwrap();
         bounds.min_bytes_opt().zip(bounds.max_bytes_opt())
@@ -202,5 +210,5 @@ fn bounds_hold_for_long_strings_zeros_and_nan() {
 fn other_types_go_to_the_crates_writer() {
     let batch = table([arrow_array::new_null_array(&DataType::FixedSizeBinary(4), 3)]);
     assert!(shred::leaves(&batch.schema()).is_none());
-    assert_eq!(round_trip(&[batch], Codec::Zstd, 2).file_metadata().num_rows(), 3);
+    assert_eq!(round_trip(&[batch], Codec::Zstd, 2, false).file_metadata().num_rows(), 3);
 }
