@@ -1,6 +1,26 @@
 //! Why a record or an input can't be read.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use crate::reword_options;
+
+/// The error of another library or of the system that led to one of ours.
+#[derive(Clone, Debug)]
+pub(crate) struct Source(Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>);
+
+impl Source {
+    /// A source is only ever read, so a panic can't leave it half changed.
+    pub(crate) fn new(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self(Arc::new(AssertUnwindSafe(error.into())))
+    }
+
+    pub(crate) fn as_error(&self) -> &(dyn std::error::Error + 'static) {
+        &***self.0
+    }
+}
 
 /// What is wrong with a record or an input, and where.
 #[derive(Clone, Debug)]
@@ -12,6 +32,7 @@ struct Details {
     offset: Option<usize>,
     field_path: String,
     cause: String,
+    source: Option<Source>,
 }
 
 /// The class of an [`Error`].
@@ -48,7 +69,22 @@ impl Error {
     #[cold]
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, offset: None, field_path: String::new(), cause: cause.into() }))
+        Self(Box::new(Details { kind, offset: None, field_path: String::new(), cause: cause.into(), source: None }))
+    }
+
+    /// Sets what led to the error. The cause still has to say it, since most callers show only that.
+    #[cold]
+    pub(crate) fn caused_by(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        self.0.source = Some(Source::new(source));
+        self
+    }
+
+    /// The same error, with the options in its cause named as by [`reword_options`].
+    pub fn reworded(mut self, word: impl Fn(&str, Option<&str>) -> String) -> Self {
+        if let Cow::Owned(cause) = reword_options(&self.0.cause, word) {
+            self.0.cause = cause;
+        }
+        self
     }
 
     /// Sets the offset of the faulty byte.
@@ -103,4 +139,8 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_ref().map(Source::as_error)
+    }
+}

@@ -35,6 +35,7 @@ mod parser;
 mod schema;
 mod validate;
 mod wire;
+mod wording;
 
 pub use error::{Error, ErrorKind};
 pub use framing::{
@@ -47,6 +48,7 @@ pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, Wire
 pub use prost_types;
 pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};
 pub use validate::{UnknownTally, Validator};
+pub use wording::reword_options;
 
 /// What the project's other crates share with this one. It may change in any release.
 #[doc(hidden)]

@@ -283,8 +283,8 @@ impl Batch {
     #[cold]
     pub fn too_large(&self) -> Error {
         let cause = format!(
-            "the row needs more Arrow memory than the limit of {} bytes (--max-batch-memory), or 2 GiB in one column; \
-             --rows or --select makes rows smaller",
+            "the row needs more Arrow memory than the limit of {} bytes (`with_max_batch_memory`), or 2 GiB in one column; \
+             `with_rows` or `with_select` makes rows smaller",
             self.limit
         );
         Error::new(ErrorKind::Limit, cause)

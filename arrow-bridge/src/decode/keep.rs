@@ -69,13 +69,13 @@ impl Kept {
         path: &str,
         rows: Option<&'a mut RowPath>,
     ) -> Result<(&'a Level, usize, Vec<zeroparser::Field>), SchemaError> {
-        let refuse = |why: &str| SchemaError::new(SchemaErrorKind::Mismatch, format!("--keep {path}: {why}"));
-        let fields = resolve(root, path, "--keep")?;
-        let rows = rows.ok_or_else(|| refuse("it copies fields from around the rows, and so needs --rows"))?;
+        let refuse = |why: &str| SchemaError::new(SchemaErrorKind::Mismatch, format!("`with_keep({path})`: {why}"));
+        let fields = resolve(root, path, "`with_keep`")?;
+        let rows = rows.ok_or_else(|| refuse("it copies fields from around the rows, and so needs `with_rows`"))?;
         let depth = fields.iter().zip(&rows.levels).take_while(|(field, level)| **field == level.field).count();
         let (Some(level), Some(first)) = (rows.levels.get_mut(depth), fields.get(depth)) else {
             return Err(refuse(
-                "that is the rows themselves, or inside them; name a field beside them, or use --select",
+                "that is the rows themselves, or inside them; name a field beside them, or use `with_select`",
             ));
         };
         level.kept.push(first.clone());

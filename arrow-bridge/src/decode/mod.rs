@@ -64,7 +64,7 @@ impl Decoder {
         } else {
             let mut selection = Selection::default();
             for path in &options.select {
-                selection.add(&resolve(&row, path, "--select")?);
+                selection.add(&resolve(&row, path, "`with_select`")?);
             }
             let table = planner.table(&row, &selection, &place)?;
             let kept = options.keep.iter().map(|kept| Kept::new(root, kept, path.as_mut(), &mut planner));

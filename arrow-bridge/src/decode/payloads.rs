@@ -32,7 +32,7 @@ impl Decoder {
         let Ok(rejects) = outcome else {
             self.batch.truncate(0);
             (self.batch.spent, self.batch.counts) = (0, counts);
-            let cause = "the decoded column is past the limit on a batch's memory (--max-batch-memory), or 2 GiB in one of its columns; decode it in slices";
+            let cause = "the decoded column is past the limit on a batch's memory (`with_max_batch_memory`), or 2 GiB in one of its columns; decode it in slices";
             return Err(Error::new(ErrorKind::Limit, cause));
         };
         let mut is_good = BooleanBufferBuilder::new(frames.len());

@@ -99,10 +99,10 @@ impl RowPath {
     pub fn new(root: &MessageType, path: &str, mapping: &Mapping) -> Result<Self, SchemaError> {
         let (mut levels, mut message) = (Vec::new(), root.clone());
         let mut place = Place { path: String::new(), depth: 0 };
-        for field in resolve(root, path, "--rows")? {
+        for field in resolve(root, path, "`with_rows`")? {
             let Some(inner) = field.message_type().filter(|_| !field.is_map()) else {
                 let what = if field.is_map() { "a map".into() } else { format!("of type {}", field.kind()) };
-                let why = format!("--rows {path}: {} is {what}, and rows are made of messages", field.name());
+                let why = format!("`with_rows({path})`: {} is {what}, and rows are made of messages", field.name());
                 return Err(SchemaError::new(SchemaErrorKind::Mismatch, why));
             };
             let next = place.of(&field);

@@ -157,7 +157,7 @@ pub(super) fn match_columns<'a>(
             (None, _) => {
                 let stored = number.map_or_else(String::new, |number| format!(", stored as field {number},"));
                 let problem = format!(
-                    "column {label:?}{stored} matches no field of {} (--ignore-extra-columns leaves it out)",
+                    "column {label:?}{stored} matches no field of {} (`with_ignore_extra_columns` leaves it out)",
                     message.full_name()
                 );
                 let hinted = SchemaError::not_found(&problem, name, fields.iter().map(|(name, _)| name.as_str()));
@@ -195,7 +195,7 @@ fn by_number(
         Some(Target::Field(field)) if match_by == MatchBy::Auto => {
             return Err(mismatch(format!(
                 "column {label:?} was stored as field {number}, but {} is field {}; \
-                 choose with --match-by name or --match-by number",
+                 choose with `with_match_by(name)` or `with_match_by(number)`",
                 field.full_name(),
                 field.number()
             )));

@@ -204,7 +204,7 @@ impl<'a> Planner<'a> {
             Kind::String | Kind::Bytes => "text or binary",
             Kind::Bool => "Boolean",
             Kind::Enum => "text or integers",
-            kind if is_integer(kind) && is_time(data_type) => "integers, or --time-unit to say what it counts",
+            kind if is_integer(kind) && is_time(data_type) => "integers, or `with_time_unit` to say what it counts",
             _ => "integers or floats",
         };
         Ok(Box::new(Text::new(place.field, data_type).ok_or_else(|| unsuited(place, data_type, needed))?))
@@ -237,7 +237,7 @@ impl<'a> Planner<'a> {
                 let unit = self.time_unit.ok_or_else(|| {
                     let (label, name) = (place.label, message.full_name());
                     mismatch(format!(
-                        "column {label:?} holds a {name} as plain integers; give their unit with --time-unit"
+                        "column {label:?} holds a {name} as plain integers; give their unit with `with_time_unit`"
                     ))
                 })?;
                 Box::new(Time::counted(known, unit, envelope))

@@ -68,7 +68,7 @@ impl Workspace {
         if bytes <= self.limit {
             return Ok(());
         }
-        let cause = format!("encoding needs more than the limit of {} bytes (--max-batch-memory)", self.limit);
+        let cause = format!("encoding needs more than the limit of {} bytes (`with_max_batch_memory`)", self.limit);
         Err(Error::new(ErrorKind::Limit, cause))
     }
 }
@@ -78,7 +78,7 @@ pub(super) struct TooDeep(pub usize);
 
 impl TooDeep {
     pub fn fault(&self, slot: usize) -> Fault {
-        let cause = format!("messages nest deeper than the limit of {} levels (--max-depth)", self.0);
+        let cause = format!("messages nest deeper than the limit of {} levels (`with_max_depth`)", self.0);
         Fault { slot, error: Error::new(ErrorKind::Limit, cause) }
     }
 }

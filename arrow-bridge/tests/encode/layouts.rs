@@ -137,7 +137,7 @@ fn a_small_table_that_stands_for_terabytes_is_refused() {
     let rows = table([("texts", lists([1 << 20], texts))]);
     let error = builder(OPEN).build(&rows.schema()).unwrap().encode(&rows).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit);
-    assert!(error.cause().contains("--max-batch-memory"));
+    assert!(error.cause().contains("`with_max_batch_memory`"));
     let rows = table([("parts", lists([i32::MAX as usize], array(NullArray::new(i32::MAX as usize))))]);
     assert_eq!(builder(OPEN).build(&rows.schema()).unwrap().encode(&rows).unwrap_err().kind(), ErrorKind::Limit);
 }

@@ -91,7 +91,7 @@ fn times_come_in_any_unit() {
 #[test]
 fn a_plain_integer_is_a_time_only_with_a_unit() {
     let counts = table([("at", array(Int64Array::from(vec![1500])))]);
-    assert!(refusal(&builder(OPEN), &counts).contains("--time-unit"));
+    assert!(refusal(&builder(OPEN), &counts).contains("`with_time_unit`"));
     check_with(&builder(OPEN).with_time_unit(TimeUnit::Millisecond), &counts, &["6208 0801 1080cab5ee01"]);
 }
 
@@ -100,7 +100,7 @@ fn an_integer_field_takes_dates_as_days_and_times_in_a_stated_unit() {
     check(OPEN, "s32", array(Date32Array::from(vec![-1, 150])), &["9001 01", "9001 ac02"]);
     check(OPEN, "i32", array(Date64Array::from(vec![86_400_000, 1])), &["0801", "!i32: the time is not a whole"]);
     let times = table([("u64", array(TimestampMicrosecondArray::from(vec![150_000, 150_001, -1000])))]);
-    assert!(refusal(&builder(OPEN), &times).contains("--time-unit"));
+    assert!(refusal(&builder(OPEN), &times).contains("`with_time_unit`"));
     let expected = ["70 9601", "!u64: the time is not a whole number of milliseconds", "!u64: -1 is out of range"];
     check_with(&builder(OPEN).with_time_unit(TimeUnit::Millisecond), &times, &expected);
     let spans = table([("i64", array(DurationSecondArray::from(vec![1, i64::MAX])))]);

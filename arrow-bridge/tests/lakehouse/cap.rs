@@ -93,7 +93,7 @@ fn a_row_over_the_cap_is_rejected_alone_and_in_order() {
     assert_eq!(lines(&batches), vec!["x".repeat(10); 995]);
     assert_eq!(rejects.iter().map(|reject| reject.record()).collect::<Vec<_>>(), [0, 300, 301, 302, 999]);
     assert_eq!((rejects[1].payload(), rejects[1].error().kind()), (&records[300][..], ErrorKind::Limit));
-    assert!(rejects[1].error().cause().ends_with("the cap is 4096 (--batch-bytes)"));
+    assert!(rejects[1].error().cause().ends_with("the cap is 4096 (`with_batch_bytes`)"));
 
     let nested = [[10, 5000, 20].map(|length| bytes_field(3, text(length))).concat()];
     let by_line = capped.with_rows("lines");
@@ -143,5 +143,5 @@ fn batches_do_not_depend_on_how_records_arrive() {
 #[test]
 fn a_cap_that_no_batch_fits_is_refused() {
     let error = DecoderBuilder::new(&log()).with_batch_bytes(100).build().unwrap_err();
-    assert!(error.kind() == SchemaErrorKind::Limit && error.to_string().contains("--batch-bytes"));
+    assert!(error.kind() == SchemaErrorKind::Limit && error.to_string().contains("`with_batch_bytes`"));
 }

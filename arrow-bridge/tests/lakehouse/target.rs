@@ -64,7 +64,7 @@ fn a_table_that_cannot_be_filled_is_refused_up_front() {
         let error = refusal(builder(&order, &[column]));
         assert!(error.contains(expected), "{error}");
     }
-    assert!(refusal(builder(&order, &["id: Utf8"]).with_select(["id"])).contains("--select"));
+    assert!(refusal(builder(&order, &["id: Utf8"]).with_select(["id"])).contains("`with_select`"));
     assert!(refusal(builder(&message("proto3", "int32 at = 1;"), &["at: Timestamp(s)"])).contains("is int32"));
 }
 

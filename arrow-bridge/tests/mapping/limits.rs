@@ -16,7 +16,7 @@ fn depth_counts_from_the_records_root_in_structs_bytes_and_rows() {
         let table = Table::of(&builder, [nested(3), nested(4)]);
         assert_eq!((table.rows.len(), table.rejected()), (1, vec![1]));
         let error = table.rejects[0].error();
-        assert!(error.kind() == ErrorKind::Limit && error.cause().contains("--max-depth"), "{error}");
+        assert!(error.kind() == ErrorKind::Limit && error.cause().contains("`with_max_depth`"), "{error}");
     }
 }
 
@@ -31,17 +31,17 @@ fn columns_are_counted_as_leaves() {
     let builder = || builder_of("message M { Pair a = 1; Pair b = 2; } message Pair { int32 x = 1; int32 y = 2; }");
     builder().with_max_columns(4).build().unwrap();
     builder().with_max_columns(2).with_select(["a"]).build().unwrap();
-    assert!(refusal(builder().with_max_columns(3)).contains("--max-columns"));
+    assert!(refusal(builder().with_max_columns(3)).contains("`with_max_columns`"));
 }
 
 #[test]
 fn a_schema_that_expands_exponentially_is_refused() {
     let levels: String = (0..60).map(|n| format!("message L{n} {{ L{0} a = 1; L{0} b = 2; }}", n + 1)).collect();
     let builder = builder_of(&format!("message M {{ L0 top = 1; }} {levels} message L60 {{}}"));
-    assert!(refusal(builder).contains("--max-columns"));
+    assert!(refusal(builder).contains("`with_max_columns`"));
     assert!(
         refusal(builder_of("message M { M a = 1; M b = 2; int32 c = 3; }").with_recursion(60))
-            .contains("--max-columns")
+            .contains("`with_max_columns`")
     );
 }
 
@@ -52,7 +52,7 @@ fn the_memory_limit_ends_batches_and_rejects_only_a_row_that_is_too_large_alone(
     let table = Table::of(&builder, [record(1, 60_000), record(2, 60_000), record(3, 200_000), record(4, 0)]);
     table.assert_column("id", json!([1, 2, 4]));
     assert_eq!(table.batches[0].num_rows(), 1);
-    assert!(table.rejects[0].error().cause().contains("--max-batch-memory"));
+    assert!(table.rejects[0].error().cause().contains("`with_max_batch_memory`"));
 }
 
 #[test]

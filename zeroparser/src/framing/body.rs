@@ -79,11 +79,11 @@ impl Bodies {
             Some(compression) => self.decompressor.run(compression, body, self.limit, out).map(|()| Payload::Appended),
             None if body.is_empty() => Ok(Payload::InPlace),
             None if self.compression == Compression::None => {
-                Err(Error::new(ErrorKind::Compression, "the gRPC frame is compressed, but --compression is none"))
+                Err(Error::new(ErrorKind::Compression, "the gRPC frame is compressed, but `with_compression` is none"))
             }
             None => Err(Error::new(
                 ErrorKind::Compression,
-                "the gRPC frame is compressed, but not by gzip or zstd: for Snappy, pass --compression snappy",
+                "the gRPC frame is compressed, but not by gzip or zstd: for Snappy, pass `with_compression(snappy)`",
             )),
         }
     }

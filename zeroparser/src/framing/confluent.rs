@@ -69,7 +69,7 @@ pub fn message_indexes(message: &MessageType) -> Result<Vec<u32>, SchemaError> {
     let (schema, name, mut indexes) = (message.schema(), message.full_name(), vec![0]);
     loop {
         let found = schema.message_at(&indexes).map_err(|_| {
-            let cause = format!("--confluent-id needs the file that declares {name} as the whole schema");
+            let cause = format!("`with_confluent_header` needs the file that declares {name} as the whole schema");
             SchemaError::new(SchemaErrorKind::Mismatch, cause)
         })?;
         match indexes.last_mut() {

@@ -79,8 +79,10 @@ impl Topic {
                 (Some(CaptureError::Record(reject)), _) => framing_error(reject.error().cause()),
                 (None, Some(name)) => topic.listing(source, &format!("the MCAP file has no protobuf topic {name:?}")),
                 (None, None) => match &options.message {
-                    Some(message) => topic
-                        .listing(source, &format!("no topic holds {}: choose one with --topic", message.full_name())),
+                    Some(message) => topic.listing(
+                        source,
+                        &format!("no topic holds {}: choose one with `with_topic`", message.full_name()),
+                    ),
                     None => topic.listing(source, "the MCAP file has no protobuf topic"),
                 },
             });
@@ -107,7 +109,7 @@ impl Topic {
             (Some(schema), Some(_)) => schema.message(&name),
             (None, Some((_, set))) => Schema::from_descriptor_set(set).and_then(|schema| schema.message(&name)),
             (None, None) => {
-                return Err(framing_error(format!("topic {topic:?} has no schema: give one with --schema")));
+                return Err(framing_error(format!("topic {topic:?} has no schema: give one with `with_schema`")));
             }
         };
         found.map_err(|error| framing_error(format!("the schema of topic {topic:?} can't be used: {error}")))
@@ -146,7 +148,7 @@ impl Topic {
                     continue;
                 }
                 Some(first) if first.topic != channel.topic => {
-                    "the MCAP file has several topics: choose one with --topic"
+                    "the MCAP file has several topics: choose one with `with_topic`"
                 }
                 Some(first) if self.schema_name(first) != self.schema_name(channel) => {
                     "the topic has several message types"

@@ -42,7 +42,7 @@ const MAX_RECORD_BYTES: usize = i32::MAX as usize;
 #[cold]
 fn too_large(size: Option<u64>, limit: usize) -> Error {
     let size = size.map_or(String::new(), |size| format!(" of {size} bytes"));
-    let cause = format!("the record{size} is over the limit of {limit} bytes (--max-record-bytes)");
+    let cause = format!("the record{size} is over the limit of {limit} bytes (`with_max_record_bytes`)");
     Error::new(ErrorKind::Limit, cause)
 }
 

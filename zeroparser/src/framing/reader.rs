@@ -47,7 +47,7 @@ impl<R: Read> CaptureReader<R> {
         let records = match options.framing {
             Framing::Mcap if options.is_confluent() => {
                 return Err(framing_error(
-                    "MCAP messages have no Confluent header: leave out --confluent and --schema-id",
+                    "MCAP messages have no Confluent header: leave out `with_confluent` and `with_schema_id`",
                 ));
             }
             #[cfg(feature = "mcap")]
@@ -60,7 +60,7 @@ impl<R: Read> CaptureReader<R> {
             Framing::Mcap => return Err(super::not_built(crate::ErrorKind::Framing, "mcap")),
             framing => {
                 if options.topic.is_some() {
-                    warnings.push(format!("--topic is ignored, since the framing is {framing}, not mcap"));
+                    warnings.push(format!("`with_topic` is ignored, since the framing is {framing}, not mcap"));
                 }
                 Records::Split(Box::new(Splitter::new(&options)))
             }

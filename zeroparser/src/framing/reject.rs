@@ -87,6 +87,12 @@ impl Reject {
         &self.0.error
     }
 
+    /// The same reject, with the options in its cause named as by [`reword_options`](crate::reword_options).
+    pub fn reworded(mut self, word: impl Fn(&str, Option<&str>) -> String) -> Self {
+        self.0.error = self.0.error.reworded(word);
+        self
+    }
+
     /// One line of a reject file, without its newline.
     pub fn to_json(&self) -> String {
         #[derive(Serialize)]
@@ -134,7 +140,11 @@ impl fmt::Display for Reject {
     }
 }
 
-impl std::error::Error for Reject {}
+impl std::error::Error for Reject {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.error())
+    }
+}
 
 /// What a capture gives in place of records.
 #[derive(Clone, Debug)]
@@ -154,4 +164,11 @@ impl fmt::Display for CaptureError {
     }
 }
 
-impl std::error::Error for CaptureError {}
+impl std::error::Error for CaptureError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Record(reject) => Some(reject),
+            Self::Input(error) => Some(error),
+        }
+    }
+}

@@ -121,7 +121,7 @@ impl<R: Read> Source<R> {
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => None,
                 Err(error) if matches!(self.stream, Stream::Plain(_)) || error.raw_os_error().is_some() => {
-                    Some(End::Failed(failed(&error)))
+                    Some(End::Failed(failed(error)))
                 }
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Some(End::CutOff(self.compression)),
                 Err(error) => Some(End::Failed(damaged(self.compression, error))),
@@ -131,13 +131,13 @@ impl<R: Read> Source<R> {
 }
 
 #[cold]
-fn failed(error: &io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("the input can't be read: {error}"))
+fn failed(error: io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("the input can't be read: {error}")).caused_by(error)
 }
 
 fn read_up_to(reader: &mut impl Read, bytes: &mut Vec<u8>, size: usize) -> Result<(), Error> {
     let missing = size.saturating_sub(bytes.len()) as u64;
-    reader.take(missing).read_to_end(bytes).map(drop).map_err(|error| failed(&error))
+    reader.take(missing).read_to_end(bytes).map(drop).map_err(|error| failed(error))
 }
 
 /// Whether an input that begins with the magic of `compression` is compressed, or else a warning.

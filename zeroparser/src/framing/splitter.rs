@@ -159,7 +159,7 @@ impl Splitter {
             let others = others.iter().map(|indexes| format!("{indexes:?}")).collect::<Vec<_>>().join(", ");
             summary.warnings.push(format!(
                 "the Confluent headers name different messages (indexes {first:?}, {others}), but all records \
-                 are read as one; --schema-id keeps the records of one schema"
+                 are read as one; `with_schema_id` keeps the records of one schema"
             ));
         }
         if let Some(id) = self.only_id

@@ -54,7 +54,7 @@ impl<W: Write> CaptureWriter<W> {
         decompress::require(compression).map_err(|error| refusal(error.cause()))?;
         let framing = match framing {
             Framing::Auto => Framing::Varint,
-            Framing::Mcap => return Err(refusal("MCAP can be read but not written: choose another --framing")),
+            Framing::Mcap => return Err(refusal("MCAP can be read but not written: choose another `with_framing`")),
             named => named,
         };
         let sink = match compression {
@@ -90,7 +90,9 @@ impl<W: Write> CaptureWriter<W> {
         if size > MAX_RECORD_BYTES {
             return Err(refusal(format!("record {} has {size} bytes, and protobuf allows under 2 GiB", self.records)));
         } else if self.framing == Framing::Single && self.records > 0 {
-            return Err(refusal("the framing single holds one record, but there are more: choose another --framing"));
+            return Err(refusal(
+                "the framing single holds one record, but there are more: choose another `with_framing`",
+            ));
         }
         let out = &mut self.buffer;
         match self.framing {
@@ -137,7 +139,7 @@ impl<W: Write> CaptureWriter<W> {
             Sink::Zstd(writer) => writer.write_all(&self.buffer),
             #[cfg(feature = "snappy")]
             Sink::Snappy(_, held) if held.len() + self.buffer.len() > MAX_RECORD_BYTES => {
-                Err(refusal("raw Snappy holds under 2 GiB: choose another --compression"))
+                Err(refusal("raw Snappy holds under 2 GiB: choose another `with_compression`"))
             }
             #[cfg(feature = "snappy")]
             Sink::Snappy(_, held) => held.write_all(&self.buffer),

@@ -42,7 +42,7 @@ fn any_type(root: &MessageType, url: &str) -> Result<MessageType, String> {
 fn descend(levels: usize) -> Result<usize, Error> {
     levels
         .checked_sub(1)
-        .ok_or_else(|| Error::new(ErrorKind::Limit, "messages nest deeper than the limit (--max-depth)"))
+        .ok_or_else(|| Error::new(ErrorKind::Limit, "messages nest deeper than the limit (`with_max_depth`)"))
 }
 
 /// Where `part` starts in `whole`, of which it is a slice.

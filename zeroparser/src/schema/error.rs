@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use crate::error::Source;
+
 /// A schema that can't be loaded, a name that it lacks, or options that don't suit it.
 #[derive(Clone, Debug)]
 pub struct SchemaError {
     kind: SchemaErrorKind,
     message: String,
+    source: Option<Source>,
 }
 
 /// The class of a [`SchemaError`].
@@ -31,7 +34,13 @@ impl SchemaError {
     #[cold]
     #[doc(hidden)]
     pub fn new(kind: SchemaErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), source: None }
+    }
+
+    /// Sets what led to the error. The message still has to say it, since most callers show only that.
+    #[cold]
+    pub(crate) fn caused_by(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: Some(Source::new(source)), ..self }
     }
 
     /// A `NotFound` error that ends with those of `known` that are closest to `name`.
@@ -67,4 +76,8 @@ impl fmt::Display for SchemaError {
     }
 }
 
-impl std::error::Error for SchemaError {}
+impl std::error::Error for SchemaError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_ref().map(Source::as_error)
+    }
+}

@@ -57,7 +57,7 @@ impl Flaw {
             Damage::StrayEndGroup => "an end-of-group tag matches no open group".into(),
             Damage::OpenGroup => "the message ends inside a group".into(),
             Damage::PartialElement => "a packed run ends inside an element".into(),
-            Damage::TooDeep => "messages nest deeper than the limit (--max-depth)".into(),
+            Damage::TooDeep => "messages nest deeper than the limit (`with_max_depth`)".into(),
             Damage::Utf8 => "a string is not valid UTF-8".into(),
         };
         let kind = match self.damage {

@@ -47,7 +47,7 @@ fn what_reads_equally_well_in_two_ways_is_refused() {
     // A length of 32 is also the tag of `b`. Then the first `0a` is its value, and `0a 1d` an `a`.
     let record = [hex("0a 0a 1d"), vec![1; 9], hex("0a 12"), vec![1; 18]].concat();
     let error = CaptureOptions::new().with_message(&message).open(&frame(Framing::Varint, &record)[..]).unwrap_err();
-    assert_says(error, "ambiguous: pass --framing varint or --framing single");
+    assert_says(error, "ambiguous: pass `with_framing(varint)` or `with_framing(single)`");
 }
 
 #[test]
@@ -134,13 +134,13 @@ fn a_wrong_framing_is_told_the_right_one() {
     for actual in framings() {
         let input = capture(actual, &orders(30));
         for framing in framings().chain([Framing::Single]) {
-            let expected = (framing != actual).then(|| format!("the input fits --framing {actual}"));
+            let expected = (framing != actual).then(|| format!("the input fits `with_framing({actual})`"));
             assert_eq!(suggestion(auto().with_framing(framing), &input), expected, "{framing}");
         }
     }
     assert_says(
         suggestion(auto().with_framing(Framing::U32Be), KAFKA_ORDERS.bytes).unwrap(),
-        "--framing u32be --confluent",
+        "`with_framing(u32be)` `with_confluent`",
     );
     assert_says(
         suggestion(auto().with_framing(Framing::Varint).with_confluent(true), ORDERS.bytes).unwrap(),
@@ -161,14 +161,17 @@ fn a_wrong_message_is_told_a_better_one() {
     let drifted = bytes_field(1, hex("0801 1002")).repeat(20);
     assert_eq!(CaptureOptions::new().with_message(&log).open(&drifted[..]).unwrap().better_message(), None);
     // As an address, an order's timestamp is a string that isn't UTF-8.
-    assert_says(of("Address").open(ORDERS.bytes).unwrap_err(), "--message shop.Order --framing varint");
+    assert_says(of("Address").open(ORDERS.bytes).unwrap_err(), "`with_message(shop.Order)` `with_framing(varint)`");
 }
 
 #[test]
 fn a_flag_that_keeps_a_capture_from_fitting_is_named() {
     let refusal = |options: CaptureOptions| options.open(ORDERS.bytes).unwrap_err();
-    assert_says(refusal(auto().with_confluent(true)), "fits --framing varint with no --confluent");
-    assert_says(refusal(auto().with_compression(Compression::Gzip)), "fits --framing varint with no --compression");
+    assert_says(refusal(auto().with_confluent(true)), "fits `with_framing(varint)` with no `with_confluent`");
+    assert_says(
+        refusal(auto().with_compression(Compression::Gzip)),
+        "fits `with_framing(varint)` with no `with_compression`",
+    );
 }
 
 #[test]
@@ -177,7 +180,7 @@ fn a_whole_capture_spelt_as_text_is_told_to_be_decoded() {
         for framing in [Framing::Grpc, Framing::Varint, Framing::U32Be] {
             for count in [3, 1000] {
                 let error = refusal(&frame(spelling, &capture(framing, &orders(count))));
-                assert_says(error, &format!("fits --framing {framing}: decode it first, with `{command}`"));
+                assert_says(error, &format!("fits `with_framing({framing})`: decode it first, with `{command}`"));
             }
         }
     }

@@ -15,7 +15,7 @@ fn a_record_over_the_limit_is_skipped_and_one_at_it_is_kept() {
     for framing in framings() {
         for options in [named(framing).with_chunk_bytes(7), named(framing), auto()] {
             let outcome = read(&options.with_max_record_bytes(100), &capture(framing, &records));
-            assert_says(outcome.only_reject(), "101 bytes is over the limit of 100 bytes (--max-record-bytes)");
+            assert_says(outcome.only_reject(), "101 bytes is over the limit of 100 bytes (`with_max_record_bytes`)");
             assert_eq!(outcome.places, [(0, 0), (2, capture(framing, &records[..2]).len() as u64)]);
         }
     }
@@ -47,7 +47,7 @@ fn a_huge_length_is_refused_before_its_bytes_are_read() {
         assert_says(&reader.summary().warnings()[0], "over the limit");
     }
     for input in ["8080808010 0801", "ffffffff0f 0801", "fffffff0 0801", "00ffffffff 0801"] {
-        assert_says(auto().open(&hex(input)[..]).unwrap_err(), "--max-record-bytes");
+        assert_says(auto().open(&hex(input)[..]).unwrap_err(), "`with_max_record_bytes`");
     }
 }
 
@@ -59,7 +59,7 @@ fn a_bomb_of_unnamed_framing_is_refused_by_the_limit() {
             Ok(reader) => Outcome::of(reader).only_reject().error().clone(),
             Err(error) => error,
         };
-        assert_says(error, "--max-record-bytes");
+        assert_says(error, "`with_max_record_bytes`");
     }
 }
 

@@ -38,7 +38,7 @@ impl Cap {
         if empty.message_bytes() > bytes {
             let least = empty.message_bytes();
             let why = format!(
-                "a batch of this schema takes {least} bytes with no rows, and the cap is {bytes} (--batch-bytes)"
+                "a batch of this schema takes {least} bytes with no rows, and the cap is {bytes} (`with_batch_bytes`)"
             );
             return Err(SchemaError::new(SchemaErrorKind::Limit, why));
         }
@@ -96,7 +96,7 @@ impl Cap {
             _ if size <= self.bytes => Vec::new(),
             0 | 1 => {
                 let cause = format!(
-                    "the row alone makes a batch of {size} bytes, and the cap is {} (--batch-bytes)",
+                    "the row alone makes a batch of {size} bytes, and the cap is {} (`with_batch_bytes`)",
                     self.bytes
                 );
                 rows.map(|row| (row, Error::new(ErrorKind::Limit, &cause).at(0))).collect()

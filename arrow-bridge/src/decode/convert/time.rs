@@ -48,7 +48,7 @@ impl Time {
             if !is_legal || !fits {
                 let what = if is_timestamp { "Timestamp" } else { "Duration" };
                 let why = if is_legal {
-                    "doesn't fit 64 bits of nanoseconds (--time-unit)"
+                    "doesn't fit 64 bits of nanoseconds (`with_time_unit`)"
                 } else {
                     "is outside the legal range"
                 };

@@ -198,7 +198,7 @@ impl<'a> Planner<'a> {
     /// Fails if a column for `message` at `place` would be nested too deep.
     pub fn check_depth(&self, message: &MessageType, place: &Place) -> Result<(), SchemaError> {
         if place.depth > self.mapping.max_depth.max(wire::DEFAULT_MAX_DEPTH) {
-            let why = format!("the columns of {} nest deeper than the limit (--max-depth)", message.full_name());
+            let why = format!("the columns of {} nest deeper than the limit (`with_max_depth`)", message.full_name());
             return Err(SchemaError::new(SchemaErrorKind::Limit, why));
         }
         Ok(())
@@ -208,8 +208,9 @@ impl<'a> Planner<'a> {
         self.columns += 1;
         if self.columns > self.mapping.max_columns {
             let limit = self.mapping.max_columns;
-            let why =
-                format!("the message expands to more than {limit} columns (--max-columns); choose some with --select");
+            let why = format!(
+                "the message expands to more than {limit} columns (`with_max_columns`); choose some with `with_select`"
+            );
             return Err(SchemaError::new(SchemaErrorKind::Limit, why));
         }
         Ok(())
@@ -290,7 +291,7 @@ pub(crate) fn refuse_clashes<'a>(names: impl IntoIterator<Item = &'a String>, ow
     match names.into_iter().find(|&name| !seen.insert(name)) {
         Some(name) => {
             let why = format!(
-                "{owner} would have two columns named {name:?}; leave one out with --select, or drop the option that adds it"
+                "{owner} would have two columns named {name:?}; leave one out with `with_select`, or drop the option that adds it"
             );
             Err(SchemaError::new(SchemaErrorKind::Mismatch, why))
         }

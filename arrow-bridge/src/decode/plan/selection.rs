@@ -38,7 +38,10 @@ pub(crate) fn resolve(message: &MessageType, path: &str, flag: &str) -> Result<V
         let message = match fields.last() {
             None => message.clone(),
             Some(_) if fields.len() > zeroparser::internal::wire::DEEPEST => {
-                return Err(refuse(SchemaErrorKind::Limit, "the path is deeper than the limit (--max-depth)".into()));
+                return Err(refuse(
+                    SchemaErrorKind::Limit,
+                    "the path is deeper than the limit (`with_max_depth`)".into(),
+                ));
             }
             Some(last) => last.message_type().ok_or_else(|| {
                 refuse(

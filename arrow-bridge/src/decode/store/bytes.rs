@@ -38,7 +38,7 @@ impl Text {
             TextRule::Replace => return String::from_utf8_lossy(value).into_owned().into_bytes().into(),
             TextRule::Checked => block.fault(row, Damage::Utf8.at(at).into_error().within(&self.path)),
             TextRule::Unchecked => {
-                let cause = "a string is not valid UTF-8; --invalid-utf8 replace or binary accepts it";
+                let cause = "a string is not valid UTF-8; `with_invalid_utf8(replace)` or `with_invalid_utf8(binary)` accepts it";
                 block.unrepresentable(row, at, &self.path, cause);
             }
         }

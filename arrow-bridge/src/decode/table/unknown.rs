@@ -46,7 +46,7 @@ impl Table {
 /// The error for an unknown field of `message` under [`Unknown::Error`].
 #[cold]
 pub(crate) fn refusal(message: &MessageType, number: u32) -> Error {
-    let refuse = |cause: String| Error::new(ErrorKind::UnknownField, cause + " (--unknown error)");
+    let refuse = |cause: String| Error::new(ErrorKind::UnknownField, cause + " (`with_unknown(error)`)");
     match message.field_by_number(number) {
         Some(field) => {
             refuse("the field has another wire type, or an enum value that is not listed".into()).within(field.name())

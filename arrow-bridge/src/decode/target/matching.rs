@@ -104,8 +104,8 @@ impl Fitter<'_, '_> {
             Feed::Unknown if text::is_binary(to) => {
                 Ok((Column::new(Store::Bytes(Bytes::new(None)), false).then(super::checked::Cast(to.clone())), None))
             }
-            Feed::Unknown => Err(mismatch(format!("--unknown keep: column {column:?} must be Binary"))),
-            _ => Err(mismatch(format!("--oneof-case: column {column:?} must be nullable Utf8"))),
+            Feed::Unknown => Err(mismatch(format!("`with_unknown(keep)`: column {column:?} must be Binary"))),
+            _ => Err(mismatch(format!("`with_oneof_case`: column {column:?} must be nullable Utf8"))),
         }
     }
 }

@@ -82,7 +82,7 @@ impl Target {
     ) -> Result<(Self, Table, Vec<Kept>, Vec<Meta>), SchemaError> {
         if !options.select.is_empty() {
             return Err(mismatch(
-                "--select can't be used with --target-schema, whose columns choose the fields".into(),
+                "`with_select` can't be used with `with_target_schema`, whose columns choose the fields".into(),
             ));
         }
         let (skipped_fields, unfilled_columns, truncated) = Default::default();
@@ -106,7 +106,10 @@ impl Target {
         let (mut kept, mut meta) = (Vec::new(), Vec::new());
         for name in &options.keep {
             let column = claim(name).ok_or_else(|| {
-                mismatch(format!("--keep {name}: the table has no column {name:?} or {:?}", name.replace('.', "_")))
+                mismatch(format!(
+                    "`with_keep({name})`: the table has no column {name:?} or {:?}",
+                    name.replace('.', "_")
+                ))
             })?;
             kept.push(fitter.kept(&options.message, name, path.as_deref_mut(), column)?);
         }
@@ -166,7 +169,7 @@ impl Fitter<'_, '_> {
         };
         if !converts || meta.field.is_nullable() && !column.is_nullable() {
             let nullable = if meta.field.is_nullable() { "nullable " } else { "" };
-            return Err(mismatch(format!("--meta: column {:?} must be {nullable}{from}", column.name())));
+            return Err(mismatch(format!("`with_meta`: column {:?} must be {nullable}{from}", column.name())));
         }
         meta.column = meta.column.then(checked::Cast(to.clone()));
         Ok(meta)

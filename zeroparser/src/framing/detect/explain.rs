@@ -21,7 +21,7 @@ const OTHER_FORMATS: [(&[u8], &str); 10] = [
     (b"\xfd7zXZ\0", "compressed with xz: decompress it first"),
     (b"BZh", "compressed with bzip2: decompress it first"),
     (b"\x04\x22\x4d\x18", "compressed with LZ4: decompress it first"),
-    (b"\xff\x06\0\0sNaPpY", "compressed with Snappy: pass --compression snappy"),
+    (b"\xff\x06\0\0sNaPpY", "compressed with Snappy: pass `with_compression(snappy)`"),
     (
         b"\xff\xfe",
         "UTF-16 text, as PowerShell's `>` writes: save hex or base64 as UTF-8, and a binary capture unchanged",
@@ -120,9 +120,9 @@ fn clean_fit(head: Head<'_>, wanted: impl Fn(Framing) -> bool) -> Option<String>
 fn without_flags(head: Head<'_>) -> Option<String> {
     let given = head.options;
     let (options, flags) = if given.is_confluent() {
-        (CaptureOptions { confluent: false, schema_id: None, ..given.clone() }, "--confluent or --schema-id")
+        (CaptureOptions { confluent: false, schema_id: None, ..given.clone() }, "`with_confluent` or `with_schema_id`")
     } else if given.compression != Compression::Auto {
-        (CaptureOptions { compression: Compression::Auto, ..given.clone() }, "--compression")
+        (CaptureOptions { compression: Compression::Auto, ..given.clone() }, "`with_compression`")
     } else {
         return None;
     };
@@ -189,7 +189,7 @@ pub(super) fn no_fit(head: Head<'_>, trials: &[Trial]) -> String {
     };
     let Some(trial) = nearest.max_by_key(|trial| (trial.score.known_fields, is_tiled(trial))).or_else(over_limit)
     else {
-        return text + ". Name one with --framing to see where it fails";
+        return text + ". Name one with `with_framing` to see where it fails";
     };
     let records = trial.good + trial.bad + usize::from(trial.tail > 0);
     text += &format!(". With {}", trial.flags());
@@ -209,7 +209,7 @@ fn other_message(head: Head<'_>) -> Option<String> {
     let trials = super::trials(bare);
     let trial = *super::best(bare, &trials, true).first()?;
     let message = better_message(head, trial.framing, trial.is_confluent)?;
-    Some(format!("--message {} {}", message.full_name(), trial.flags()))
+    Some(format!("`with_message({})` {}", message.full_name(), trial.flags()))
 }
 
 /// The message of the same schema that knows the most fields, if it leaves far less unexplained.

@@ -184,7 +184,8 @@ fn damaged<'t>(head: Head<'_>, trials: &'t [Trial]) -> Option<&'t Trial> {
 /// What to try in place of the framing or the message of `options`, unless they fit.
 pub(super) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Option<String> {
     if bytes.starts_with(MCAP_MAGIC) {
-        return (options.framing != Framing::Mcap).then(|| "the input is a MCAP file: pass --framing mcap".to_owned());
+        return (options.framing != Framing::Mcap)
+            .then(|| "the input is a MCAP file: pass `with_framing(mcap)`".to_owned());
     } else if bytes.is_empty() {
         return None;
     }
@@ -206,7 +207,7 @@ pub(super) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) ->
         }
         (None, Some(trial)) => Some(format!("the input fits {}", trial.flags())),
         (None, None) => explain::accident(head).filter(|_| !is_own_text).or_else(|| {
-            Some(format!("the records fit --message {}", better_message(bytes, is_whole, options)?.full_name()))
+            Some(format!("the records fit `with_message({})`", better_message(bytes, is_whole, options)?.full_name()))
         }),
     }
 }

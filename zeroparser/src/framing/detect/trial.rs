@@ -118,7 +118,7 @@ impl Trial {
 
     /// The flags that name this reading.
     pub fn flags(&self) -> String {
-        format!("--framing {}{}", self.framing, if self.is_confluent { " --confluent" } else { "" })
+        format!("`with_framing({})`{}", self.framing, if self.is_confluent { " `with_confluent`" } else { "" })
     }
 }
 

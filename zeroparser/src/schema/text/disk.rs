@@ -35,7 +35,7 @@ pub(in crate::schema) fn load_paths(
 ) -> Result<(), SchemaError> {
     let mut folders = import_paths;
     for folder in &folders {
-        fs::read_dir(folder).map_err(|error| unreadable(folder, &error))?;
+        fs::read_dir(folder).map_err(|error| unreadable(folder, error))?;
     }
     let mut seen = HashSet::new();
     let mut sources = Vec::new();
@@ -55,13 +55,13 @@ pub(in crate::schema) fn load_paths(
             folders.push(path);
             continue;
         }
-        let bytes = fs::read(&path).map_err(|error| unreadable(&path, &error))?;
+        let bytes = fs::read(&path).map_err(|error| unreadable(&path, error))?;
         if is_proto(&path) || is_text(&bytes) {
             sources.push(source_of(&path, &bytes));
         } else {
-            files
-                .add_set(&bytes)
-                .map_err(|error| SchemaError::new(error.kind(), format!("{}: {error}", path.display())))?;
+            files.add_set(&bytes).map_err(|error| {
+                SchemaError::new(error.kind(), format!("{}: {error}", path.display())).caused_by(error)
+            })?;
             has_sets = true;
         }
     }
@@ -80,7 +80,7 @@ pub(in crate::schema) fn load_paths(
 }
 
 pub(super) fn read_source(path: &Path) -> Result<Source, SchemaError> {
-    Ok(source_of(path, &fs::read(path).map_err(|error| unreadable(path, &error))?))
+    Ok(source_of(path, &fs::read(path).map_err(|error| unreadable(path, error))?))
 }
 
 /// A pipe has no canonical path, and so no folder to import from.
@@ -89,7 +89,7 @@ fn source_of(path: &Path, bytes: &[u8]) -> Source {
 }
 
 pub(super) fn canonical(path: &Path) -> Result<PathBuf, SchemaError> {
-    path.canonicalize().map_err(|error| unreadable(path, &error))
+    path.canonicalize().map_err(|error| unreadable(path, error))
 }
 
 fn is_proto(path: &Path) -> bool {
@@ -110,8 +110,8 @@ fn protos_under(root: &Path) -> Result<Vec<PathBuf>, SchemaError> {
         if !seen.insert(canonical(&folder)?) {
             continue;
         }
-        for entry in fs::read_dir(&folder).map_err(|error| unreadable(&folder, &error))? {
-            let entry = entry.map_err(|error| unreadable(&folder, &error))?;
+        for entry in fs::read_dir(&folder).map_err(|error| unreadable(&folder, error))? {
+            let entry = entry.map_err(|error| unreadable(&folder, error))?;
             match entry.path() {
                 _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
                 path if path.is_dir() => pending.push(path),
@@ -125,7 +125,7 @@ fn protos_under(root: &Path) -> Result<Vec<PathBuf>, SchemaError> {
 }
 
 #[cold]
-fn unreadable(path: &Path, error: &io::Error) -> SchemaError {
+fn unreadable(path: &Path, error: io::Error) -> SchemaError {
     let kind = if error.kind() == io::ErrorKind::NotFound { SchemaErrorKind::NotFound } else { SchemaErrorKind::Io };
-    SchemaError::new(kind, format!("{}: {error}", path.display()))
+    SchemaError::new(kind, format!("{}: {error}", path.display())).caused_by(error)
 }

@@ -11,8 +11,9 @@ use crate::schema::{SchemaError, SchemaErrorKind};
 ///
 /// protoc works on copies, so that it sees the same files under the same names as the built-in compiler would.
 pub(super) fn compile(sources: &[Source], culprit: &Source) -> Result<Vec<u8>, SchemaError> {
-    let scratch_error =
-        |error: io::Error| SchemaError::new(SchemaErrorKind::Io, format!("temporary files for protoc: {error}"));
+    let scratch_error = |error: io::Error| {
+        SchemaError::new(SchemaErrorKind::Io, format!("temporary files for protoc: {error}")).caused_by(error)
+    };
     let scratch = tempfile::tempdir().map_err(scratch_error)?;
     let (root, output) = (scratch.path().join("sources"), scratch.path().join("set.binpb"));
     let paths = copy(sources, &root).map_err(scratch_error)?;
