@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use arrow_schema::ArrowError;
 use parquet::errors::ParquetError;
-use zeroparser::{ErrorKind, SchemaError};
+use zeroparser::{CaptureError, ErrorKind, Reject, SchemaError};
 
 use crate::{report, terminal};
 
@@ -39,13 +39,29 @@ pub fn explain(error: &anyhow::Error) -> ExitCode {
     if error.chain().any(|cause| cause.downcast_ref().is_some_and(is_closed_pipe)) {
         return ExitCode::SUCCESS;
     }
-    let causes: Vec<_> = error.chain().filter(|cause| !only_wraps(*cause)).map(ToString::to_string).collect();
-    terminal::say(&format!("error: {}", causes.join(": ")));
+    terminal::say(&format!("error: {}", describe(error)));
     let is_wrong_topic = |error: &zeroparser::Error| error.kind() == ErrorKind::Topic;
+    let is_wrong_option = |error: &zeroparser_tables::Error| error.kind() == zeroparser_tables::ErrorKind::Mismatch;
     let is_wrong_call = error.chain().any(|cause| {
-        cause.is::<WrongCall>() || cause.is::<SchemaError>() || cause.downcast_ref().is_some_and(is_wrong_topic)
+        cause.is::<WrongCall>()
+            || cause.is::<SchemaError>()
+            || cause.downcast_ref().is_some_and(is_wrong_topic)
+            || cause.downcast_ref().is_some_and(is_wrong_option)
     });
     ExitCode::from(if is_wrong_call { WRONG_CALL } else { FAILED })
+}
+
+/// The error and its sources. The libraries' errors say their source's words themselves.
+fn describe(error: &anyhow::Error) -> String {
+    let mut causes = Vec::new();
+    for cause in error.chain().filter(|cause| !only_wraps(*cause)) {
+        causes.push(cause.to_string());
+        let is_ours = cause.is::<zeroparser::Error>() || cause.is::<SchemaError>() || cause.is::<Reject>();
+        if is_ours || cause.is::<CaptureError>() || cause.is::<zeroparser_tables::Error>() {
+            break;
+        }
+    }
+    causes.join(": ")
 }
 
 /// Whether the error only repeats its source's words.

@@ -1,30 +1,30 @@
-//! The `zeroparser` command: files, threads, output formats and messages around the libraries.
+//! The `zeroparser` command: flags, paths and messages around the libraries.
+//!
+//! Nothing here is a public interface. The library exists so that the ingest command shares it.
+#![doc(hidden)]
+#![allow(missing_docs)]
 
 mod advice;
-mod captures;
+pub mod captures;
 mod commands;
 mod drift;
-mod exit;
-mod flags;
-mod inputs;
+pub mod exit;
+pub mod flags;
+pub mod inputs;
 mod interrupt;
 mod output;
 mod pipeline;
 mod rejects;
-mod report;
+pub mod report;
 mod table;
-mod target;
-mod terminal;
-mod threads;
+pub mod target;
+pub mod terminal;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-
-/// It keeps the pages of freed batches, where the system's allocator hands them back and faults them in again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use zeroparser_tables::internal::threads;
 
 /// Convert, inspect and write protobuf captures, with a schema given at run time
 #[derive(Parser)]
@@ -43,7 +43,7 @@ struct Cli {
     quiet: bool,
 }
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| exit::explain(&error))
 }
 

@@ -59,12 +59,13 @@ pub struct Rejects {
 
 impl Rejects {
     /// Takes one bad record. The error is the end of the run.
-    pub fn add(&mut self, reject: &Reject) -> Result<()> {
+    pub fn add(&mut self, reject: Reject) -> Result<()> {
+        let reject = reject.reworded(terminal::flag);
         let suggestion = self.advisor.take().and_then(|advisor| advisor.suggestion(reject.file_name()));
         if let Some(suggestion) = suggestion.as_ref().filter(|_| self.skips) {
             self.report.warn(&format!("{}: {suggestion}", reject.file_name()));
         }
-        self.take(reject, || reject.to_json(), suggestion)
+        self.take(&reject, || reject.to_json(), suggestion)
     }
 
     /// Takes a bad row or line of an input that is no capture, with its line for the reject file.

@@ -35,9 +35,20 @@ pub fn safe_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| c != '\n' && is_unsafe(c))
 }
 
+/// An option that a library's message names, as the flag that sets it.
+pub fn flag(name: &str, value: Option<&str>) -> String {
+    let name = if name == "confluent_header" { "confluent-id".into() } else { name.replace('_', "-") };
+    value.map_or_else(|| format!("--{name}"), |value| format!("--{name} {value}"))
+}
+
+/// A library's message with its options named as flags.
+pub fn with_flags(text: &str) -> Cow<'_, str> {
+    zeroparser::reword_options(text, flag)
+}
+
 /// Writes a line to standard error. If that is closed there is nobody left to tell.
 pub fn say(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", safe_lines(text));
+    let _ = writeln!(io::stderr(), "{}", safe_lines(&with_flags(text)));
 }
 
 /// A number with its noun, such as `1 row` or `12,000 rows`.

@@ -1,10 +1,11 @@
 //! Threads with room for deep nesting, and work shared between them.
 
 use std::num::NonZero;
-use std::thread;
+use std::{io, thread};
 
-use anyhow::{Context, Result};
 use crossbeam_channel::bounded;
+
+use crate::error::{Error, Result};
 
 /// Checking a record and walking a nested column both recurse once per level. This holds
 /// [`DEEPEST`] levels; only the pages that are touched take memory.
@@ -18,6 +19,11 @@ pub fn builder() -> thread::Builder {
     thread::Builder::new().stack_size(STACK_BYTES)
 }
 
+/// The error for a thread that the system refused.
+pub(crate) fn not_started(error: io::Error) -> Error {
+    Error::from(error).within("can't start a thread")
+}
+
 /// How many threads the machine runs at once.
 pub fn available() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
@@ -26,12 +32,12 @@ pub fn available() -> usize {
 /// Runs `work` on each item, and hands the results to `consume` on this thread in the items' order.
 ///
 /// Each thread keeps one `State` for all its items. With one thread, none is started.
-pub fn map_in_order<Item: Send, State: Default, Done: Send>(
+pub fn map_in_order<Item: Send, State: Default, Done: Send, E: From<Error> + Send>(
     threads: usize,
     items: Vec<Item>,
-    work: impl Fn(&mut State, Item) -> Result<Done> + Sync,
-    mut consume: impl FnMut(Done) -> Result<()>,
-) -> Result<()> {
+    work: impl Fn(&mut State, Item) -> Result<Done, E> + Sync,
+    mut consume: impl FnMut(Done) -> Result<(), E>,
+) -> Result<(), E> {
     let threads = threads.min(items.len());
     if threads <= 1 {
         let mut state = State::default();
@@ -51,7 +57,7 @@ pub fn map_in_order<Item: Send, State: Default, Done: Send>(
                 let mut state = State::default();
                 let _ = queued.iter().try_for_each(|(index, item)| finish.send((index, work(&mut state, item))));
             };
-            builder().spawn_scoped(scope, run).context("can't start a thread")?;
+            builder().spawn_scoped(scope, run).map_err(not_started)?;
         }
         drop(finish);
         let mut early: Vec<_> = (0..count).map(|_| None).collect();

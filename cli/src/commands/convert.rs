@@ -185,7 +185,7 @@ impl Convert {
                 rows += batch.num_rows() as u64;
                 table.write(batch)
             }
-            Err(reject) => rejects.add(&reject),
+            Err(reject) => rejects.add(reject),
         })?;
         table.finish()?;
         let rejected = rejects.finish()?;

@@ -91,14 +91,14 @@ impl Print {
                 Ok(frames) => frames,
                 Err(reject) if !is_wanted(reject.record()) => continue,
                 Err(reject) => {
-                    rejects.add(&reject)?;
+                    rejects.add(reject)?;
                     continue;
                 }
             };
             for frame in frames.iter().filter(|frame| is_wanted(frame.record())) {
                 if let Some(error) = style.write(frame, &mut out)? {
                     out.flush()?;
-                    rejects.add(&Reject::of_frame(frame, error))?;
+                    rejects.add(Reject::of_frame(frame, error))?;
                     continue;
                 }
                 if let Some(validator) = &mut validator {

@@ -137,7 +137,7 @@ impl Findings {
         if self.bad_records == 1 && self.out.is_terminal() {
             self.report.hide_progress();
         }
-        for fault in faults {
+        for fault in faults.into_iter().map(|fault| fault.reworded(terminal::flag)) {
             if fault.error().kind() != ErrorKind::MissingRequired {
                 self.first_damaged.get_or_insert_with(|| fault.file_name().to_owned());
             }

@@ -10,6 +10,7 @@ use zeroparser::{Error, ErrorKind, JsonParser};
 
 use super::Sink;
 use crate::inputs::Input;
+use crate::terminal::with_flags;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -53,7 +54,7 @@ pub(super) fn encode(
                 sink.rejects.add_described(&format_args!("{file}: line {number}{separator} {error}"), || {
                     let entry = json!({
                         "file": file, "record": next_record, "line": number, "offset": offset,
-                        "at": error.offset().unwrap_or(0), "field": error.field_path(), "error": error.cause(),
+                        "at": error.offset().unwrap_or(0), "field": error.field_path(), "error": with_flags(error.cause()),
                         "payload": STANDARD.encode(text),
                     });
                     entry.to_string()

@@ -148,7 +148,7 @@ fn write(encoder: &mut Encoder, batch: &RecordBatch, file: &str, first_row: usiz
 }
 
 fn reject(file: &str, row: usize, error: &Error, sink: &mut Sink) -> Result<()> {
-    let (column, cause) = (error.field_path(), error.cause());
+    let (column, cause) = (error.field_path(), crate::terminal::with_flags(error.cause()));
     let place = if column.is_empty() { String::new() } else { format!(", column {column}") };
     let entry = || json!({ "file": file, "record": row, "field": column, "error": cause }).to_string();
     sink.rejects.add_described(&format_args!("{file}: row {row}{place}: {cause}"), entry)

@@ -44,7 +44,7 @@ pub fn write<W: Write + Send>(
         |(planned, column): (Vec<_>, &ColumnDescPtr)| {
             let count = planned.len();
             tasks.extend((1..).zip(planned).map(|(number, task)| (task, column, number == count)));
-            Ok(())
+            anyhow::Ok(())
         },
     )?;
 
