@@ -11,7 +11,7 @@ use pyo3::exceptions::{PyTypeError, PyUserWarning};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
 use zeroparser::CaptureOptions;
-use zeroparser_arrow::{DecoderBuilder, MetaColumn};
+use zeroparser_arrow::DecoderBuilder;
 
 use crate::capsules::{Capsule, export_schema, import_chunks, join};
 use crate::confluent::{Headers, Stripped};
@@ -28,7 +28,7 @@ pub(crate) struct Decoder {
     builder: DecoderBuilder,
     schema: SchemaRef,
     has_rows: bool,
-    meta: Vec<MetaColumn>,
+    meta: Vec<String>,
     #[pyo3(get)]
     skipped_fields: Vec<String>,
     /// Decoders that no thread is using. They keep their plans and their buffers' sizes.
@@ -39,14 +39,16 @@ pub(crate) struct Decoder {
 impl Decoder {
     #[new]
     fn new(message: &MessageType, options: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let builder = options::decoder(&message.0, options)?;
+        let (mapping, target) = options::mapping(options)?;
+        let builder = mapping.builder(&message.0).map_err(schema_error)?;
+        let builder = target.into_iter().fold(builder, DecoderBuilder::with_target_schema);
         let decoder = builder.build().map_err(schema_error)?;
         Ok(Self {
             message: message.0.clone(),
             builder,
             schema: decoder.schema(),
-            has_rows: options::given(options, "rows")?.is_some(),
-            meta: options::given(options, "meta")?.map_or(Ok(Vec::new()), |meta| options::words(&meta))?,
+            has_rows: mapping.get("rows").is_some(),
+            meta: mapping.get("meta").unwrap_or_default().to_vec(),
             skipped_fields: decoder.skipped_fields().to_vec(),
             idle: Mutex::new(vec![decoder]),
         })
@@ -65,7 +67,7 @@ impl Decoder {
     ) -> PyResult<Decoded> {
         if self.has_rows {
             return Err(SchemaError::new_err("a column gives one struct for each payload, so rows is only for read()"));
-        } else if let Some(meta) = self.meta.iter().find(|&&meta| meta != MetaColumn::Record) {
+        } else if let Some(meta) = self.meta.iter().find(|&meta| meta != "_record") {
             return Err(SchemaError::new_err(format!(
                 "meta {meta} is known only to read(); a column has _record alone"
             )));

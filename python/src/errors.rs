@@ -10,12 +10,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use zeroparser::{Error, Reject};
 
+use crate::wording::reworded;
+
 import_exception!(zeroparser, SchemaError);
 import_exception!(zeroparser, DecodeError);
 import_exception!(zeroparser, EncodeError);
 
 pub(crate) fn schema_error(error: zeroparser::SchemaError) -> PyErr {
-    SchemaError::new_err(error.to_string())
+    SchemaError::new_err(reworded(&error.to_string()))
 }
 
 pub(crate) fn arrow_error(error: ArrowError) -> PyErr {

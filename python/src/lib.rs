@@ -9,6 +9,7 @@ mod message_type;
 mod options;
 mod reader;
 mod results;
+mod wording;
 
 // The system's allocator hands each large column back to the kernel, and faults it in again for the next.
 #[global_allocator]

@@ -4,48 +4,46 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use arrow_schema::SchemaRef;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyMapping, PyString};
 use zeroparser::{CaptureOptions, MessageType, SchemaId};
-use zeroparser_arrow::{DecoderBuilder, EncoderBuilder, MatchBy};
+use zeroparser_arrow::{EncoderBuilder, MappingOptions, MatchBy, OptionKind};
 
 use crate::capsules::import_schema;
+use crate::errors::schema_error;
 
 type Value<'py> = Bound<'py, PyAny>;
 
-pub(crate) fn decoder(message: &MessageType, options: &Bound<'_, PyDict>) -> PyResult<DecoderBuilder> {
-    let mut builder = DecoderBuilder::new(message);
-    // It comes first wherever it is written, so that the other options refine it.
-    if given(options, "lossless")?.map_or(Ok(false), |value| value.is_truthy())? {
-        builder = builder.with_lossless();
-    }
-    apply(builder, options, |builder, name, value| {
-        Ok(match name {
-            "rows" => builder.with_rows(value.extract::<String>()?),
-            "select" => builder.with_select(words::<String>(value)?),
-            "keep" => builder.with_keep(words::<String>(value)?),
-            "meta" => builder.with_meta(words(value)?),
-            "flatten" => builder.with_flatten(value.extract()?),
-            "unsigned" => builder.with_unsigned(word(value)?),
-            "strings" => builder.with_strings(word(value)?),
-            "enums" => builder.with_enums(word(value)?),
-            "defaults" => builder.with_defaults(word(value)?),
-            "oneof_case" => builder.with_oneof_case(value.extract()?),
-            "time_unit" => builder.with_time_unit(word(value)?),
-            "well_known" => builder.with_well_known(word(value)?),
-            "recursion" => builder.with_recursion(value.extract()?),
-            "recursive_as" => builder.with_recursive_as(word(value)?),
-            "unknown" => builder.with_unknown(word(value)?),
-            "invalid_utf8" => builder.with_invalid_utf8(word(value)?),
-            "lossless" => value.extract::<bool>().map(|_| builder)?,
-            "target_schema" => builder.with_target_schema(Arc::new(import_schema(value)?)),
-            "batch_rows" => builder.with_batch_rows(positive(value)?),
-            "max_depth" => builder.with_max_depth(value.extract()?),
-            "max_columns" => builder.with_max_columns(positive(value)?),
-            "max_batch_memory" => builder.with_max_batch_memory(positive(value)?),
-            _ => return Err(unknown("DecoderOptions")),
-        })
+/// The mapping options, and the table to fill if one is given.
+pub(crate) fn mapping(options: &Bound<'_, PyDict>) -> PyResult<(MappingOptions, Option<SchemaRef>)> {
+    apply((MappingOptions::new(), None), options, |(mut mapping, target), name, value| {
+        if name == "target_schema" {
+            return Ok((mapping, Some(Arc::new(import_schema(value)?))));
+        }
+        let option = MappingOptions::all().iter().find(|option| option.name() == name);
+        let words = words_of(value, option.ok_or_else(|| unknown("DecoderOptions"))?.kind())?;
+        mapping.set(name, words).map_err(schema_error)?;
+        Ok((mapping, target))
+    })
+}
+
+/// A mapping option's value as the words that the library takes, if it has the right type.
+fn words_of(value: &Value<'_>, kind: OptionKind) -> PyResult<Vec<String>> {
+    Ok(match kind {
+        OptionKind::Switch => vec![value.extract::<bool>()?.to_string()],
+        OptionKind::Number(_) => vec![value.extract::<i128>()?.to_string()],
+        OptionKind::Path => vec![value.extract()?],
+        OptionKind::Paths | OptionKind::Choices(_) => words(value)?,
+        OptionKind::Pairs => match value.cast::<PyMapping>() {
+            Ok(pairs) => {
+                let pairs: Vec<(String, String)> = pairs.items()?.extract()?;
+                pairs.iter().map(|(path, value)| format!("{path}={value}")).collect()
+            }
+            Err(_) => return Err(PyTypeError::new_err("expected a dict from paths to strings")),
+        },
+        _ => vec![word(value)?],
     })
 }
 
@@ -82,17 +80,13 @@ pub(crate) fn encoder(
     })
 }
 
-/// The value of an option, unless it is left at its default.
-pub(crate) fn given<'py>(options: &Bound<'py, PyDict>, name: &str) -> PyResult<Option<Value<'py>>> {
-    Ok(options.get_item(name)?.filter(|value| !value.is_none()))
-}
-
 /// Applies each option in turn, and puts its name before any error.
 fn apply<B>(builder: B, options: &Bound<'_, PyDict>, set: impl Fn(B, &str, &Value<'_>) -> PyResult<B>) -> PyResult<B> {
     let py = options.py();
     options.iter().filter(|(_, value)| !value.is_none()).try_fold(builder, |builder, (name, value)| {
         set(builder, name.extract()?, &value).map_err(|error| {
-            let message = format!("{name}: {}", error.value(py));
+            let (start, cause) = (format!("{name}: "), error.value(py).to_string());
+            let message = if cause.starts_with(&start) { cause } else { start + &cause };
             if error.is_instance_of::<PyTypeError>(py) {
                 PyTypeError::new_err(message)
             } else {
@@ -127,9 +121,9 @@ pub(crate) fn word<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<T> {
 }
 
 /// A sequence of strings, or one string with commas as on the command line.
-pub(crate) fn words<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<Vec<T>> {
+fn words(value: &Value<'_>) -> PyResult<Vec<String>> {
     match value.cast::<PyString>() {
-        Ok(text) => text.to_str()?.split(',').map(parse).collect(),
-        Err(_) => value.extract::<Vec<String>>()?.iter().map(|text| parse(text)).collect(),
+        Ok(text) => Ok(text.to_str()?.split(',').map(str::to_owned).collect()),
+        Err(_) => value.extract(),
     }
 }

@@ -7,12 +7,14 @@ use wasm_bindgen::JsValue;
 use zeroparser::{Error, Reject, SchemaError};
 use zeroparser_arrow::arrow_schema::ArrowError;
 
+use crate::wording::reworded;
+
 /// Why a call can't go on.
 pub struct Failure(String);
 
 impl Failure {
     fn new(kind: &str, message: &dyn Display, more: &str) -> Self {
-        Self(format!(r#"{{"kind":"{kind}","message":{}{more}}}"#, quoted(&message.to_string())))
+        Self(format!(r#"{{"kind":"{kind}","message":{}{more}}}"#, quoted(&reworded(&message.to_string()))))
     }
 
     pub fn usage(message: String) -> Self {
@@ -57,7 +59,7 @@ pub fn quoted(text: &str) -> Value {
 
 /// The members of a `Fault`, without braces.
 pub fn fault(at: usize, error: &Error) -> String {
-    format!(r#""at":{at},"field":{},"error":{}"#, quoted(error.field_path()), quoted(error.cause()))
+    format!(r#""at":{at},"field":{},"error":{}"#, quoted(error.field_path()), quoted(&reworded(error.cause())))
 }
 
 /// A `BadRecord`: a line of the reject file, less its file and payload.

@@ -9,6 +9,7 @@ mod inspect;
 mod options;
 mod run;
 mod task;
+mod wording;
 
 use wasm_bindgen::prelude::wasm_bindgen;
 use zeroparser::{CaptureError, Inspector, MessageType};

@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use serde_json::{Map, Value};
-use zeroparser::{CaptureOptions, MessageType, SchemaId};
-use zeroparser_arrow::{DecoderBuilder, MetaColumn};
+use zeroparser::{CaptureOptions, MessageType, SchemaError, SchemaId};
+use zeroparser_arrow::{DecoderBuilder, MappingOptions, OptionKind};
 
 use crate::failure::Failure;
+use crate::wording::camel_case;
 
 /// The options that have not been taken yet. Any that are left at the end are a mistake.
 pub struct Options(Map<String, Value>);
@@ -50,32 +51,36 @@ impl Options {
     }
 
     pub fn decoder(&mut self, message: &MessageType) -> Result<DecoderBuilder, Failure> {
-        let mut builder = DecoderBuilder::new(message);
-        // First, so that the options that it stands for can override it.
-        if self.take("lossless", flag)? == Some(true) {
-            builder = builder.with_lossless();
+        let mut mapping = MappingOptions::new();
+        for option in MappingOptions::all() {
+            let name = camel_case(option.name());
+            if let Some(value) = self.0.remove(&name) {
+                let words = words_of(&value, option.kind()).map_err(|cause| wrong(&name, &cause))?;
+                mapping.set(option.name(), words).map_err(refused)?;
+            }
         }
-        builder = self.apply(builder, "rows", word::<String>, DecoderBuilder::with_rows)?;
-        builder = self.apply(builder, "select", words::<String>, DecoderBuilder::with_select)?;
-        builder = self.apply(builder, "keep", words::<String>, DecoderBuilder::with_keep)?;
-        builder = self.apply(builder, "meta", words::<MetaColumn>, DecoderBuilder::with_meta)?;
-        builder = self.apply(builder, "flatten", flag, DecoderBuilder::with_flatten)?;
-        builder = self.apply(builder, "unsigned", word, DecoderBuilder::with_unsigned)?;
-        builder = self.apply(builder, "strings", word, DecoderBuilder::with_strings)?;
-        builder = self.apply(builder, "enums", word, DecoderBuilder::with_enums)?;
-        builder = self.apply(builder, "defaults", word, DecoderBuilder::with_defaults)?;
-        builder = self.apply(builder, "oneofCase", flag, DecoderBuilder::with_oneof_case)?;
-        builder = self.apply(builder, "timeUnit", word, DecoderBuilder::with_time_unit)?;
-        builder = self.apply(builder, "wellKnown", word, DecoderBuilder::with_well_known)?;
-        builder = self.apply(builder, "recursion", count, DecoderBuilder::with_recursion)?;
-        builder = self.apply(builder, "recursiveAs", word, DecoderBuilder::with_recursive_as)?;
-        builder = self.apply(builder, "unknown", word, DecoderBuilder::with_unknown)?;
-        builder = self.apply(builder, "invalidUtf8", word, DecoderBuilder::with_invalid_utf8)?;
-        builder = self.apply(builder, "batchRows", positive, DecoderBuilder::with_batch_rows)?;
-        builder = self.apply(builder, "maxDepth", count, DecoderBuilder::with_max_depth)?;
-        builder = self.apply(builder, "maxColumns", positive, DecoderBuilder::with_max_columns)?;
-        self.apply(builder, "maxBatchMemory", positive, DecoderBuilder::with_max_batch_memory)
+        mapping.builder(message).map_err(refused)
     }
+}
+
+/// A mapping option's value as the words that the library takes, if it has the right type.
+fn words_of(value: &Value, kind: OptionKind) -> Result<Vec<String>, String> {
+    match kind {
+        OptionKind::Switch => Ok(vec![flag(value)?.to_string()]),
+        OptionKind::Number(_) => Ok(vec![value.to_string()]),
+        OptionKind::Paths | OptionKind::Choices(_) => {
+            value.as_array().ok_or("expected an array of strings")?.iter().map(word).collect()
+        }
+        OptionKind::Pairs => {
+            let pairs = value.as_object().ok_or("expected an object from paths to strings")?;
+            pairs.iter().map(|(path, value)| Ok(format!("{path}={}", word::<String>(value)?))).collect()
+        }
+        _ => Ok(vec![word(value)?]),
+    }
+}
+
+fn refused(error: SchemaError) -> Failure {
+    Failure::usage(format!("option {error}"))
 }
 
 fn wrong(name: &str, cause: &str) -> Failure {
@@ -98,10 +103,6 @@ fn positive(value: &Value) -> Result<usize, String> {
 
 fn word<T: FromStr<Err: Display>>(value: &Value) -> Result<T, String> {
     value.as_str().ok_or("expected a string")?.parse().map_err(|error: T::Err| error.to_string())
-}
-
-fn words<T: FromStr<Err: Display>>(value: &Value) -> Result<Vec<T>, String> {
-    value.as_array().ok_or("expected an array of strings")?.iter().map(word).collect()
 }
 
 fn schema_id(value: &Value) -> Result<SchemaId, String> {

@@ -1,0 +1,11 @@
+//! The options of the mapping from protobuf to Arrow.
+
+mod choices;
+mod named;
+mod table;
+
+pub(crate) use choices::nanos_in;
+pub use choices::{
+    Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
+};
+pub use named::{MappingOption, MappingOptions, OptionKind};

@@ -1,0 +1,27 @@
+//! Options that the libraries' messages name, as JavaScript writes them.
+
+/// `text` with each option as a member of an options object, such as `framing: "varint"`.
+pub fn reworded(text: &str) -> String {
+    zeroparser::reword_options(text, member).into_owned()
+}
+
+pub fn member(name: &str, value: Option<&str>) -> String {
+    let name = camel_case(name);
+    match value {
+        Some(value) if matches!(value, "true" | "false") || value.parse::<u64>().is_ok() => format!("{name}: {value}"),
+        Some(value) => format!("{name}: \"{value}\""),
+        None if name == "confluent" => "confluent: true".into(),
+        None => name,
+    }
+}
+
+pub fn camel_case(name: &str) -> String {
+    let mut words = name.split('_');
+    let mut camel = words.next().unwrap_or_default().to_owned();
+    for word in words {
+        let mut letters = word.chars();
+        camel.extend(letters.next().map(|first| first.to_ascii_uppercase()));
+        camel.extend(letters);
+    }
+    camel
+}
