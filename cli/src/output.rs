@@ -24,7 +24,6 @@ pub struct Output {
     writer: BufWriter<File>,
     name: String,
     draft: Option<Draft>,
-    written: u64,
 }
 
 impl Output {
@@ -38,7 +37,7 @@ impl Output {
         }
         let name = path.display().to_string();
         let (file, draft) = open(path).with_context(|| format!("can't write {name}"))?;
-        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), name, draft, written: 0 })
+        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), name, draft })
     }
 
     /// Standard output, without the standard library's search for line ends.
@@ -48,17 +47,7 @@ impl Output {
         #[cfg(windows)]
         let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
         let file = File::from(handle.context("can't write standard output")?);
-        Ok(Self {
-            writer: BufWriter::with_capacity(BUFFER_BYTES, file),
-            name: "standard output".into(),
-            draft: None,
-            written: 0,
-        })
-    }
-
-    /// The number of bytes so far.
-    pub fn written(&self) -> u64 {
-        self.written
+        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, file), name: "standard output".into(), draft: None })
     }
 
     /// Whether a person sees what is written.
@@ -74,10 +63,9 @@ impl Output {
         Ok(())
     }
 
-    /// A nameless file on the output's own disk, for data that must wait.
-    pub fn scratch_file(&self) -> Result<File> {
-        let folder = self.draft.as_ref().map_or_else(std::env::temp_dir, |draft| folder_of(&draft.target).into());
-        tempfile::tempfile_in(&folder).with_context(|| format!("can't make a scratch file in {}", folder.display()))
+    /// A folder on the output's own disk, for data that must wait.
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.draft.as_ref().map_or_else(std::env::temp_dir, |draft| folder_of(&draft.target).into())
     }
 
     /// Puts the file in place.
@@ -97,9 +85,7 @@ impl Output {
 impl Write for Output {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.writer.write(bytes).map_err(|error| self.named(error))?;
-        self.written += count as u64;
-        Ok(count)
+        self.writer.write(bytes).map_err(|error| self.named(error))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,13 +1,20 @@
 //! Arrow batches to and from Parquet, IPC, CSV and JSON lines, and protobuf decoding on many threads.
 
 mod error;
+mod nested;
 mod threads;
+mod write;
 
 pub use error::{Error, ErrorKind};
+pub use write::{Bound, Codec, ColumnSummary, FileSummary, Format, Scalar, TableWriter, WriteOptions};
 
 /// What the project's commands share with this crate. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::nested::footprint;
+    pub use crate::write::cells::{Cells, flat_names};
+    pub use crate::write::parquet::compression;
+
     /// Threads with room for deep nesting.
     pub mod threads {
         pub use crate::threads::{DEEPEST, available, builder, map_in_order};

@@ -1,31 +1,27 @@
-//! Writers of record batches, one for each output format.
+//! Where a table goes: a file, a folder of parts or the terminal.
 
 mod capped;
-mod cells;
-mod dictionaries;
-mod ipc;
-mod nested;
-mod parquet;
 mod parts;
 mod preview;
 mod stored;
-mod text;
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use clap::ValueEnum;
+pub use zeroparser_tables::internal::footprint;
+use zeroparser_tables::{self as tables, WriteOptions};
 
 pub use self::capped::Capped;
-pub use self::nested::footprint;
-pub use self::parquet::compression;
 pub use self::parts::{Parts, older_parts};
 pub use self::preview::Preview;
 pub use self::stored::{Container, guarded};
-use crate::exit::wrong_call;
+use crate::flags::given;
 use crate::output::Output;
+use crate::terminal;
 
 /// Takes a table batch by batch. Dropped without `finish`, it leaves no file.
 pub trait TableWriter {
@@ -54,11 +50,18 @@ pub enum Format {
 impl Format {
     /// The format that a file's extension stands for.
     pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_lowercase().as_str() {
-            "pq" => Some(Self::Parquet),
-            "feather" | "ipc" => Some(Self::Arrow),
-            "ndjson" => Some(Self::Jsonl),
-            extension => Self::from_str(extension, false).ok(),
+        Self::from_str(tables::Format::of_path(path)?.extension(), false).ok()
+    }
+}
+
+impl From<Format> for tables::Format {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Parquet => Self::Parquet,
+            Format::Arrow => Self::Arrow,
+            Format::Arrows => Self::Arrows,
+            Format::Csv => Self::Csv,
+            Format::Jsonl => Self::Jsonl,
         }
     }
 }
@@ -71,6 +74,23 @@ pub enum Codec {
     Lz4,
     Snappy,
     Gzip,
+}
+
+impl From<Codec> for tables::Codec {
+    fn from(codec: Codec) -> Self {
+        match codec {
+            Codec::None => Self::None,
+            Codec::Zstd => Self::Zstd,
+            Codec::Lz4 => Self::Lz4,
+            Codec::Snappy => Self::Snappy,
+            Codec::Gzip => Self::Gzip,
+        }
+    }
+}
+
+/// The name of `codec` in a Parquet footer.
+pub fn compression(codec: Codec) -> parquet::basic::Compression {
+    tables::internal::compression(codec.into())
 }
 
 /// How to write a table.
@@ -87,39 +107,63 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    /// Refuses options that the format has no use for.
-    pub fn check(&self) -> Result<()> {
-        match (self.format, self.codec) {
-            (Format::Arrow | Format::Arrows, Some(Codec::Snappy | Codec::Gzip)) => {
-                Err(wrong_call("Arrow IPC takes --codec zstd, lz4 or none"))
-            }
-            (Format::Csv | Format::Jsonl, Some(codec)) if codec != Codec::None => {
-                Err(wrong_call("--codec is for Parquet and Arrow; to compress text, pipe -o - to a compressor"))
-            }
-            (format, _) if self.raw_csv && format != Format::Csv => Err(wrong_call("--raw-csv is for --to csv")),
-            (format, _) if self.delta_encodings && format != Format::Parquet => {
-                Err(wrong_call("--delta-encodings is for --to parquet"))
-            }
-            _ => Ok(()),
-        }
+    fn for_library(&self) -> WriteOptions {
+        let options = WriteOptions::new(self.format.into())
+            .with_threads(self.threads)
+            .with_raw_csv(self.raw_csv)
+            .with_delta_encodings(self.delta_encodings);
+        given(options, self.codec.map(Into::into), WriteOptions::with_codec)
     }
 
-    fn parquet_codec(&self) -> Codec {
-        self.codec.unwrap_or(Codec::Zstd)
+    /// Refuses options that the format has no use for.
+    pub fn check(&self) -> Result<()> {
+        Ok(self.for_library().check()?)
     }
 
     /// Starts a table of `schema` in `output`.
     pub fn open(&self, output: Output, schema: &SchemaRef) -> Result<Box<dyn FileWriter>> {
         match self.format {
-            Format::Parquet => {
-                output.refuse_terminal("Parquet")?;
-                parquet::open(output, schema, *self)
-            }
-            Format::Arrow | Format::Arrows => {
-                output.refuse_terminal("Arrow")?;
-                ipc::open(output, schema, self)
-            }
-            Format::Csv | Format::Jsonl => text::open(output, schema, self),
+            Format::Parquet => output.refuse_terminal("Parquet")?,
+            Format::Arrow | Format::Arrows => output.refuse_terminal("Arrow")?,
+            Format::Csv | Format::Jsonl => {}
         }
+        let options = self.for_library().with_scratch_folder(output.scratch_folder());
+        Ok(Box::new(options.open(Shown { is_terminal: output.is_terminal(), output }, schema)?))
+    }
+}
+
+/// An output that escapes what would drive a terminal. The text writers hand over whole characters.
+struct Shown {
+    output: Output,
+    is_terminal: bool,
+}
+
+impl Write for Shown {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.is_terminal {
+            return self.output.write(bytes);
+        }
+        self.output.write_all(terminal::safe_lines(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
+    }
+}
+
+impl TableWriter for tables::TableWriter<Shown> {
+    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        Ok(Self::write(self, batch)?)
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Self::finish(*self)?.0.output.commit()
+    }
+}
+
+impl FileWriter for tables::TableWriter<Shown> {
+    fn size(&mut self) -> Result<u64> {
+        Ok(Self::size(self)?)
     }
 }

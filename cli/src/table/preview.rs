@@ -6,9 +6,9 @@ use anyhow::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use console::{Alignment, Term, measure_text_width, pad_str};
+use zeroparser_tables::internal::{Cells, flat_names};
 
 use super::TableWriter;
-use super::cells::{Cells, flat_names};
 use crate::output::Output;
 use crate::report::Report;
 use crate::terminal::{self, counted};

@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BooleanArray, OffsetSizeTrait, RecordBatch, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
@@ -16,7 +15,8 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::bits::Sequence;
 use super::values::{self, Values};
-use crate::table::nested::child_fields;
+use crate::error::Result;
+use crate::nested::child_fields;
 
 /// The definition level of an entry that the walk has yet to settle.
 const OPEN: u8 = u8::MAX;

@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 use std::ops::Range;
 
-use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt64Type};
 use arrow_array::{
@@ -15,6 +14,8 @@ use arrow_cast::cast;
 use arrow_schema::{DataType, Fields, TimeUnit};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+
+use crate::error::Result;
 
 /// One array, ready to be written value by value.
 pub struct Cells {
@@ -42,6 +43,7 @@ enum Values {
 }
 
 impl Cells {
+    /// Prepares `array`.
     pub fn new(array: &dyn Array) -> Result<Self> {
         let nulls = array.logical_nulls();
         let values = match &nulls {
@@ -63,6 +65,7 @@ impl Cells {
         Ok(flat)
     }
 
+    /// Whether the value in `row` is null.
     pub fn is_null(&self, row: usize) -> bool {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
@@ -88,6 +91,7 @@ impl Cells {
         }
     }
 
+    /// Appends a value as JSON.
     pub fn write_json(&self, row: usize, out: &mut String) {
         match &self.values {
             _ if self.is_null(row) => out.push_str("null"),
@@ -130,8 +134,8 @@ impl Cells {
 
 impl Values {
     fn new(array: &dyn Array) -> Result<Self> {
-        let signed = || anyhow::Ok(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone());
-        let text = |array: &dyn Array| anyhow::Ok(cast(array, &DataType::LargeUtf8)?.as_string::<i64>().clone());
+        let signed = || Result::<_>::Ok(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone());
+        let text = |array: &dyn Array| Result::<_>::Ok(cast(array, &DataType::LargeUtf8)?.as_string::<i64>().clone());
         Ok(match array.data_type() {
             DataType::UInt64 => Self::Unsigned(array.as_primitive::<UInt64Type>().clone()),
             DataType::Float32 => Self::Single(array.as_primitive::<Float32Type>().clone()),

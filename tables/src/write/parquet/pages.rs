@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{CompressedPage, Page};
@@ -16,7 +15,8 @@ use super::dictionary::Dictionary;
 use super::encodings::{write_delta_lengths, write_deltas, write_plain};
 use super::shred::Piece;
 use super::values::Word;
-use crate::table::Codec;
+use crate::error::{Error, ErrorKind, Result};
+use crate::write::Codec;
 
 /// A page ends with the piece that takes its plain values and levels past this size.
 pub const PAGE_BYTES: usize = 512 << 10;
@@ -135,8 +135,10 @@ impl PageEncoder {
 
     fn compress(&mut self, codec: Codec, column: &ColumnDescriptor) -> Result<Bytes> {
         let mut compressed = self.compressor.compress(codec, &self.body)?;
-        let fits = self.body.len().max(compressed.len()) <= i32::MAX as usize;
-        ensure!(fits, "a row of column {} is over the 2 GiB that a Parquet page holds", column.path());
+        if self.body.len().max(compressed.len()) > i32::MAX as usize {
+            let problem = format!("a row of column {} is over the 2 GiB that a Parquet page holds", column.path());
+            return Err(Error::new(ErrorKind::Limit, problem));
+        }
         compressed.shrink_to_fit();
         Ok(compressed.into())
     }

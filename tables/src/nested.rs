@@ -2,12 +2,13 @@
 
 use std::slice;
 
-use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, downcast_primitive_array, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, FieldRef};
+
+use crate::error::Result;
 
 /// About what an array takes beside its buffers.
 const ARRAY_BYTES: usize = 160;

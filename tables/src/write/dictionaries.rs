@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, UInt64Array};
 use arrow_cast::{CastOptions, cast, cast_with_options};
@@ -11,7 +10,8 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use arrow_select::take::take;
 
-use super::nested;
+use crate::error::Result;
+use crate::nested;
 
 /// The values of every dictionary column, in the order that a walk of the schema meets them.
 #[derive(Default)]

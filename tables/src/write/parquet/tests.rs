@@ -1,6 +1,5 @@
 //! Our pages against the `parquet` crate: it reads back the rows, and its own writer finds the same bounds.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow_array::{
@@ -19,18 +18,15 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::*;
-use crate::table::{Codec, Format};
+use crate::write::{Codec, Format};
 
 /// Writes the batches with our writer, checks that they read back, and gives the footer.
 fn round_trip(batches: &[RecordBatch], codec: Codec, threads: usize, delta_encodings: bool) -> Arc<ParquetMetaData> {
-    let options =
-        TableOptions { format: Format::Parquet, codec: Some(codec), raw_csv: false, delta_encodings, threads };
-    let folder = tempfile::tempdir().unwrap();
-    let (path, schema) = (folder.path().join("table.parquet"), batches[0].schema());
-    let mut writer = open(Output::create(&path).unwrap(), &schema, options).unwrap();
+    let options = WriteOptions::new(Format::Parquet).with_codec(codec).with_threads(threads);
+    let schema = batches[0].schema();
+    let mut writer = options.with_delta_encodings(delta_encodings).open(Vec::new(), &schema).unwrap();
     batches.iter().for_each(|batch| writer.write(batch.clone()).unwrap());
-    writer.finish().unwrap();
-    let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
+    let reader = ParquetRecordBatchReaderBuilder::try_new(Bytes::from(writer.finish().unwrap().0)).unwrap();
     let metadata = reader.metadata().clone();
     let read: Vec<_> = reader.build().unwrap().map(Result::unwrap).collect();
     assert!(concat_batches(&schema, &read).unwrap() == concat_batches(&schema, batches).unwrap(), "{schema}");

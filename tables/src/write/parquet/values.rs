@@ -2,7 +2,6 @@
 
 use std::ptr;
 
-use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Decimal128Type;
 use arrow_array::{Array, BinaryArray};
@@ -12,7 +11,8 @@ use arrow_schema::DataType;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::table::nested::primitive_buffer;
+use crate::error::Result;
+use crate::nested::primitive_buffer;
 
 /// How much of a string [`each_with_head`] holds in a number.
 pub const HEAD_BYTES: usize = 15;

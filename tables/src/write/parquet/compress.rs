@@ -1,11 +1,11 @@
 //! Compresses one page.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::Result;
 use parquet::basic::{Compression, GzipLevel, ZstdLevel};
 
-use crate::table::Codec;
+use crate::error::Result;
+use crate::write::Codec;
 
 /// The level of pyarrow and of the `parquet` crate.
 const ZSTD_LEVEL: i32 = 1;
@@ -36,7 +36,7 @@ impl Compressor {
                 none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?).compress(page)?,
             },
             Codec::Lz4 => lz4_flex::block::compress(page),
-            Codec::Snappy => snap::raw::Encoder::new().compress_vec(page)?,
+            Codec::Snappy => snap::raw::Encoder::new().compress_vec(page).map_err(io::Error::from)?,
             Codec::Gzip => {
                 let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
                 gzip.write_all(page)?;

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 
-use anyhow::Result;
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 use parquet::basic::Encoding;
@@ -16,8 +15,9 @@ use super::choose::{Choice, choose};
 use super::compress::compression;
 use super::pages::{PAGE_BYTES, PageEncoder, Pages, page_ranges};
 use super::shred::{Leaf, Piece};
-use crate::table::{Codec, TableOptions};
+use crate::error::Result;
 use crate::threads::map_in_order;
+use crate::write::{Codec, WriteOptions};
 
 /// A leaf of this size is shredded ahead, so that its pages can go to different threads.
 const LARGE_LEAF_BYTES: usize = 4 * PAGE_BYTES;
@@ -31,9 +31,9 @@ pub fn write<W: Write + Send>(
     file: &mut SerializedFileWriter<W>,
     leaves: &[Leaf],
     batches: &[RecordBatch],
-    options: TableOptions,
+    options: &WriteOptions,
 ) -> Result<()> {
-    let (codec, threads, has_deltas) = (options.parquet_codec(), options.threads, options.delta_encodings);
+    let (codec, threads, has_deltas) = (options.codec(), options.threads, options.delta_encodings);
     let columns = file.schema_descr().columns().to_vec();
     let mut tasks = Vec::new();
     let plan = |(): &mut (), (leaf, column): (_, _)| Ok((plan(leaf, batches, column, has_deltas)?, column));
@@ -44,7 +44,7 @@ pub fn write<W: Write + Send>(
         |(planned, column): (Vec<_>, &ColumnDescPtr)| {
             let count = planned.len();
             tasks.extend((1..).zip(planned).map(|(number, task)| (task, column, number == count)));
-            anyhow::Ok(())
+            Result::<_>::Ok(())
         },
     )?;
 
