@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 use wasm_bindgen::JsValue;
+use zeroparser::internal::RejectEntry;
 use zeroparser::{Error, Reject, SchemaError};
 use zeroparser_arrow::arrow_schema::ArrowError;
 
@@ -57,14 +58,16 @@ pub fn quoted(text: &str) -> Value {
     text.into()
 }
 
-/// The members of a `Fault`, without braces.
-pub fn fault(at: usize, error: &Error) -> String {
-    format!(r#""at":{at},"field":{},"error":{}"#, quoted(error.field_path()), quoted(&reworded(error.cause())))
+/// A `Fault`.
+pub fn fault(error: &Error) -> String {
+    json(RejectEntry { at: Some(error.offset().unwrap_or(0)), ..error.into() })
 }
 
 /// A `BadRecord`: a line of the reject file, less its file and payload.
 pub fn bad_record(reject: &Reject) -> String {
-    let row = reject.row().map(|row| format!(r#""row":{row},"#)).unwrap_or_default();
-    let fault = fault(reject.at(), reject.error());
-    format!(r#"{{"record":{},"offset":{},{row}{fault}}}"#, reject.record(), reject.offset())
+    json(RejectEntry { file: None, payload: None, ..reject.into() })
+}
+
+fn json(entry: RejectEntry<'_>) -> String {
+    RejectEntry { error: &reworded(entry.error), ..entry }.to_json()
 }

@@ -27,7 +27,7 @@ pub fn tree(inspector: Inspector, bytes: &[u8], options: &str) -> Result<String,
                 open = node.depth() + usize::from(write_field(&mut json, node));
             }
             Ok(_) => {}
-            Err(error) => ending = format!(r#","fault":{{{}}}"#, fault(error.offset().unwrap_or(0), &error)),
+            Err(error) => ending = format!(r#","fault":{}"#, fault(&error)),
         }
     }
     Ok(json + &"]}".repeat(open) + "]" + &ending + "}")

@@ -8,6 +8,7 @@ use crate::failure::{Failure, bad_record};
 use crate::host::Host;
 use crate::options::{self, Options};
 use crate::task::Task;
+use crate::wording::reworded;
 
 /// Bad frames taken in one step, so that progress goes on in a capture that has nothing else.
 const BAD_FRAMES_PER_STEP: usize = 10_000;
@@ -107,7 +108,7 @@ impl Run {
             "framing": self.reader.framing().to_string(),
             "confluent": self.reader.is_confluent(),
             "unknownFields": unknown.collect::<Vec<_>>(),
-            "warnings": warnings,
+            "warnings": warnings.iter().map(|warning| reworded(warning)).collect::<Vec<_>>(),
         })
         .to_string()
     }

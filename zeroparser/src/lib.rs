@@ -53,7 +53,9 @@ pub use wording::reword_options;
 /// What the project's other crates share with this one. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::framing::{compression_of, confluent_header, confluent_header_len, decompressed, message_indexes};
+    pub use crate::framing::{
+        RejectEntry, compression_of, confluent_header, confluent_header_len, decompressed, message_indexes,
+    };
     pub use crate::parser::{check_message, check_size, name_flaw, write_message};
     pub use crate::schema::tables::WellKnownType;
     pub use crate::wire::Span;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
+use zeroparser::internal::RejectEntry;
 use zeroparser::{ErrorKind, Reject, UnknownTally, Validator};
 
 use crate::captures::Captures;
@@ -86,16 +87,6 @@ struct Findings {
 }
 
 #[derive(Serialize)]
-struct JsonFault<'a> {
-    file: &'a str,
-    record: u64,
-    offset: u64,
-    at: usize,
-    field: &'a str,
-    error: &'a str,
-}
-
-#[derive(Serialize)]
 struct JsonUnknown<'a> {
     path: &'a str,
     number: u32,
@@ -142,15 +133,7 @@ impl Findings {
                 self.first_damaged.get_or_insert_with(|| fault.file_name().to_owned());
             }
             if self.is_json {
-                let json = JsonFault {
-                    file: fault.file_name(),
-                    record: fault.record(),
-                    offset: fault.offset(),
-                    at: fault.at(),
-                    field: fault.error().field_path(),
-                    error: fault.error().cause(),
-                };
-                self.json_item(self.faults == 0, &json)?;
+                self.json_item(self.faults == 0, &RejectEntry { payload: None, ..(&fault).into() })?;
             } else {
                 writeln!(self.out, "{}", terminal::safe(&fault.to_string()))?;
             }

@@ -9,6 +9,7 @@ mod confluent;
 mod cut;
 mod decompress;
 mod detect;
+mod entry;
 mod format;
 mod frames;
 mod lines;
@@ -24,6 +25,7 @@ mod writer;
 
 pub use confluent::{SchemaId, confluent_header, confluent_header_len, message_indexes};
 pub use decompress::{compression_of, decompressed};
+pub use entry::RejectEntry;
 pub use format::{Compression, Framing};
 pub use frames::{Frame, Frames};
 pub use options::CaptureOptions;

@@ -2,11 +2,7 @@
 
 use std::fmt;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use serde::Serialize;
-
-use super::Frame;
+use super::{Frame, RejectEntry};
 use crate::Error;
 
 /// One bad record, or one bad row of a record, with its place and its bytes.
@@ -95,29 +91,7 @@ impl Reject {
 
     /// One line of a reject file, without its newline.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            file: &'a str,
-            record: u64,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            row: Option<u64>,
-            offset: u64,
-            at: usize,
-            field: &'a str,
-            error: &'a str,
-            payload: String,
-        }
-        let line = Line {
-            file: self.file_name(),
-            record: self.record(),
-            row: self.row(),
-            offset: self.offset(),
-            at: self.at(),
-            field: self.error().field_path(),
-            error: self.error().cause(),
-            payload: STANDARD.encode(self.payload()),
-        };
-        serde_json::to_string(&line).expect("strings and numbers always serialize")
+        RejectEntry::from(self).to_json()
     }
 }
 

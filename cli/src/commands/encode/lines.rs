@@ -3,9 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use serde_json::json;
+use zeroparser::internal::RejectEntry;
 use zeroparser::{Error, ErrorKind, JsonParser};
 
 use super::Sink;
@@ -52,12 +50,18 @@ pub(super) fn encode(
             Err(error) => {
                 let separator = if error.offset().is_some() || !error.field_path().is_empty() { "," } else { ":" };
                 sink.rejects.add_described(&format_args!("{file}: line {number}{separator} {error}"), || {
-                    let entry = json!({
-                        "file": file, "record": next_record, "line": number, "offset": offset,
-                        "at": error.offset().unwrap_or(0), "field": error.field_path(), "error": with_flags(error.cause()),
-                        "payload": STANDARD.encode(text),
-                    });
-                    entry.to_string()
+                    let entry = RejectEntry {
+                        file: Some(&file),
+                        record: Some(next_record),
+                        line: Some(number),
+                        offset: Some(offset as u64),
+                        at: Some(error.offset().unwrap_or(0)),
+                        field: error.field_path(),
+                        error: &with_flags(error.cause()),
+                        payload: Some(text),
+                        ..RejectEntry::default()
+                    };
+                    entry.to_json()
                 })?;
             }
         }

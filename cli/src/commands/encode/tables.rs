@@ -10,7 +10,7 @@ use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::Schema;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use serde_json::json;
+use zeroparser::internal::RejectEntry;
 use zeroparser::{Error, MessageType};
 use zeroparser_arrow::{Encoder, EncoderBuilder};
 
@@ -150,6 +150,6 @@ fn write(encoder: &mut Encoder, batch: &RecordBatch, file: &str, first_row: usiz
 fn reject(file: &str, row: usize, error: &Error, sink: &mut Sink) -> Result<()> {
     let (column, cause) = (error.field_path(), crate::terminal::with_flags(error.cause()));
     let place = if column.is_empty() { String::new() } else { format!(", column {column}") };
-    let entry = || json!({ "file": file, "record": row, "field": column, "error": cause }).to_string();
-    sink.rejects.add_described(&format_args!("{file}: row {row}{place}: {cause}"), entry)
+    let entry = RejectEntry { file: Some(file), record: Some(row as u64), error: &cause, ..error.into() };
+    sink.rejects.add_described(&format_args!("{file}: row {row}{place}: {cause}"), || entry.to_json())
 }
