@@ -12,15 +12,16 @@ use zeroparser::{Error, ErrorKind, Frames, SchemaError};
 
 use super::block::{Block, Budget, CHUNK, Chunk, MAX_OFFSET, Notes, Width};
 use super::column::Conversion;
+use super::counts::Counts;
 use super::flatten::{flatten_array, flatten_field};
 use super::keep::Kept;
 use super::meta::Meta;
 use super::plan::refuse_clashes;
 use super::rows::Found;
-use super::store::Zeros;
+use super::settings::Settings;
+use super::store::{Nested, Zeros};
 use super::table::Table;
 use super::target::Target;
-use super::{Counts, DecoderBuilder};
 
 /// A block holds about this much input, so that it stays in cache while its columns are filled.
 const BLOCK_BYTES: usize = 96 << 10;
@@ -58,7 +59,7 @@ impl<'a> Input<'a> {
     fn block(self, spent: usize, limit: usize, notes: &'a mut Notes) -> Block<'a> {
         notes.clear();
         let budget = Budget { spent, limit, is_exceeded: false };
-        Block { data: self.data, shared: self.shared, may_sweep: false, ahead: 0, budget, notes }
+        Block { data: self.data, shared: self.shared, may_sweep: false, accelerated: None, ahead: 0, budget, notes }
     }
 }
 
@@ -99,9 +100,9 @@ impl Batch {
         kept: Vec<Kept>,
         meta: Vec<Meta>,
         target: Option<Target>,
-        options: &DecoderBuilder,
+        settings: &Settings,
     ) -> Result<Self, SchemaError> {
-        let flatten = options.flatten && target.is_none();
+        let flatten = settings.flatten && target.is_none();
         let mut fields = Vec::new();
         let own = table.fields().iter().map(|field| &**field);
         for field in own.chain(kept.iter().map(|kept| &kept.field)).chain(meta.iter().map(|meta| &meta.field)) {
@@ -124,7 +125,7 @@ impl Batch {
             }
         };
         // Defaults are filled in after the offsets were checked, so the whole batch must fit them.
-        let most = if options.mapping.defaults == crate::Defaults::Fill { MAX_OFFSET } else { usize::MAX };
+        let most = if settings.mapping.defaults == crate::Defaults::Fill { MAX_OFFSET } else { usize::MAX };
         Ok(Self {
             schema,
             rows: 0,
@@ -136,9 +137,9 @@ impl Batch {
             kept,
             meta,
             flatten,
-            limit: options.max_batch_memory.min(most),
-            may_sweep: options.fast_paths,
-            accelerated: Accelerated::detect().filter(|_| options.fast_paths),
+            limit: settings.max_batch_memory.min(most),
+            may_sweep: settings.fast_paths,
+            accelerated: Accelerated::detect().filter(|_| settings.fast_paths),
             notes: Notes::default(),
             cells: Vec::new(),
             zeros: Zeros::default(),
@@ -225,7 +226,7 @@ impl Batch {
             self.cells.clear();
             self.cells.extend(rows.spans.iter().map(|span| span.0));
             let chunk = Chunk { pieces: rows.pieces, ..Chunk::of(first, &self.cells) };
-            block.may_sweep = self.may_sweep;
+            (block.may_sweep, block.accelerated) = (self.may_sweep, self.accelerated);
             block.ahead = (rows.spans[count - 1].end() - rows.spans[0].start()).min(BLOCK_BYTES);
             match self.accelerated {
                 Some(cpu) => {

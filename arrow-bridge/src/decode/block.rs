@@ -2,7 +2,7 @@
 
 use arrow_buffer::Buffer;
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::Cpu;
+use zeroparser::internal::wire::{Accelerated, Cpu};
 use zeroparser::{Error, ErrorKind};
 
 /// The most rows that a table decodes at once. A row of a chunk fits a `u8`.
@@ -22,6 +22,8 @@ pub(crate) struct Block<'a> {
     pub shared: Option<&'a Buffer>,
     /// Whether tables may sweep. That needs rows to follow each other in the buffer.
     pub may_sweep: bool,
+    /// The instructions that nested stores may use.
+    pub accelerated: Option<Accelerated>,
     /// How far on in the buffer the next block is. Sweeps fetch it while they work on this one.
     pub ahead: usize,
     pub budget: Budget,

@@ -4,10 +4,19 @@ use arrow_schema::SchemaRef;
 use zeroparser::internal::wire;
 use zeroparser::{MessageType, SchemaError};
 
-use super::Decoder;
+use super::batch::Batch;
 use super::cap::{Cap, NewCap};
+use super::decoder::Decoder;
+use super::keep::Kept;
+use super::meta::Meta;
+use super::pass::State;
+use super::plan::{Place, Planner, Selection, resolve};
+use super::rows::{Found, RowPath};
+use super::settings::Settings;
 use super::target::{PlanTarget, Target};
 use crate::{Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown};
+
+const DEFAULT_BATCH_ROWS: usize = 8192;
 
 /// Chooses the rows, columns and Arrow types of a [`Decoder`].
 ///
@@ -16,156 +25,117 @@ use crate::{Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, Time
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct DecoderBuilder {
-    pub(super) message: MessageType,
-    pub(super) rows: Option<String>,
-    pub(super) select: Vec<String>,
-    pub(super) keep: Vec<String>,
-    pub(super) meta: Vec<MetaColumn>,
-    pub(super) flatten: bool,
-    pub(super) mapping: Mapping,
+    settings: Settings,
     /// This and `batch_bytes` come with their code, so that a program that never sets them, such as
     /// the WebAssembly module, doesn't link Arrow's large `cast`, `concat` and `take` kernels.
-    pub(super) target_schema: Option<(SchemaRef, PlanTarget)>,
-    pub(super) batch_rows: Option<usize>,
-    pub(super) batch_bytes: Option<(usize, NewCap)>,
-    pub(super) max_batch_memory: usize,
-    pub(super) fast_paths: bool,
-}
-
-/// The options that decide each field's column.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Mapping {
-    pub unsigned: Unsigned,
-    pub strings: Strings,
-    pub enums: Enums,
-    pub defaults: Defaults,
-    pub oneof_case: bool,
-    pub time_unit: TimeUnit,
-    pub well_known: WellKnown,
-    pub recursion: usize,
-    pub recursive_as: RecursiveAs,
-    pub unknown: Unknown,
-    pub invalid_utf8: InvalidUtf8,
-    pub max_depth: usize,
-    pub max_columns: usize,
+    target_schema: Option<(SchemaRef, PlanTarget)>,
+    batch_rows: Option<usize>,
+    batch_bytes: Option<(usize, NewCap)>,
 }
 
 impl DecoderBuilder {
     /// The default mapping for records of this type.
     pub fn new(message: &MessageType) -> Self {
-        Self {
-            message: message.clone(),
-            rows: None,
-            select: Vec::new(),
-            keep: Vec::new(),
-            meta: Vec::new(),
-            flatten: false,
-            mapping: Mapping { max_depth: wire::DEFAULT_MAX_DEPTH, max_columns: 50_000, ..Mapping::default() },
-            target_schema: None,
-            batch_rows: None,
-            batch_bytes: None,
-            max_batch_memory: 2 << 30,
-            fast_paths: true,
-        }
+        Self { settings: Settings::new(message), target_schema: None, batch_rows: None, batch_bytes: None }
     }
 
     /// Makes a row of each message at `path`, such as `resource_spans.scope_spans.spans`, through
     /// any lists on the way.
     pub fn with_rows(mut self, path: impl Into<String>) -> Self {
-        self.rows = Some(path.into());
+        self.settings.rows = Some(path.into());
         self
     }
 
     /// Keeps only these fields of the row, such as `id` and `items.sku`, nested as they are and in
     /// this order. The rest is skipped by length, unchecked. No paths means every field.
     pub fn with_select(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.select = paths.into_iter().map(Into::into).collect();
+        self.settings.select = paths.into_iter().map(Into::into).collect();
         self
     }
 
     /// Copies these fields of the messages around each row, named from the record's root, into
     /// columns named by their paths. It needs [`with_rows`](Self::with_rows).
     pub fn with_keep(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.keep = paths.into_iter().map(Into::into).collect();
+        self.settings.keep = paths.into_iter().map(Into::into).collect();
         self
     }
 
     /// Adds columns that tell where each row came from. They are meant for [`Decoder::decode`]:
     /// a record given to [`Decoder::push`] is record 0 of a nameless input.
     pub fn with_meta(mut self, columns: impl IntoIterator<Item = MetaColumn>) -> Self {
-        self.meta = columns.into_iter().collect();
+        self.settings.meta = columns.into_iter().collect();
         self
     }
 
     /// Turns structs into nullable top-level columns named `a.b`. Lists and maps keep their shape.
     pub fn with_flatten(mut self, flatten: bool) -> Self {
-        self.flatten = flatten;
+        self.settings.flatten = flatten;
         self
     }
 
     /// Sets the column type of unsigned integers.
     pub fn with_unsigned(mut self, unsigned: Unsigned) -> Self {
-        self.mapping.unsigned = unsigned;
+        self.settings.mapping.unsigned = unsigned;
         self
     }
 
     /// Sets the layout of string and binary columns.
     pub fn with_strings(mut self, strings: Strings) -> Self {
-        self.mapping.strings = strings;
+        self.settings.mapping.strings = strings;
         self
     }
 
     /// Sets the column type of enums.
     pub fn with_enums(mut self, enums: Enums) -> Self {
-        self.mapping.enums = enums;
+        self.settings.mapping.enums = enums;
         self
     }
 
     /// Sets what an absent scalar with presence becomes.
     pub fn with_defaults(mut self, defaults: Defaults) -> Self {
-        self.mapping.defaults = defaults;
+        self.settings.mapping.defaults = defaults;
         self
     }
 
     /// Adds for each oneof, before its first member, a column that names the member that is set.
     pub fn with_oneof_case(mut self, oneof_case: bool) -> Self {
-        self.mapping.oneof_case = oneof_case;
+        self.settings.mapping.oneof_case = oneof_case;
         self
     }
 
     /// Sets the unit of timestamps and durations.
     pub fn with_time_unit(mut self, unit: TimeUnit) -> Self {
-        self.mapping.time_unit = unit;
+        self.settings.mapping.time_unit = unit;
         self
     }
 
     /// Sets whether well-known types get Arrow types of their own.
     pub fn with_well_known(mut self, well_known: WellKnown) -> Self {
-        self.mapping.well_known = well_known;
+        self.settings.mapping.well_known = well_known;
         self
     }
 
     /// Unrolls a message type inside itself this many times before holding it whole. The default is 0.
     pub fn with_recursion(mut self, times: usize) -> Self {
-        self.mapping.recursion = times;
+        self.settings.mapping.recursion = times;
         self
     }
 
     /// Sets what holds a message where recursion is cut.
     pub fn with_recursive_as(mut self, form: RecursiveAs) -> Self {
-        self.mapping.recursive_as = form;
+        self.settings.mapping.recursive_as = form;
         self
     }
 
     /// Sets what happens to fields that the schema lacks.
     pub fn with_unknown(mut self, unknown: Unknown) -> Self {
-        self.mapping.unknown = unknown;
+        self.settings.mapping.unknown = unknown;
         self
     }
 
     /// Sets what happens to an unchecked string that isn't UTF-8.
     pub fn with_invalid_utf8(mut self, invalid_utf8: InvalidUtf8) -> Self {
-        self.mapping.invalid_utf8 = invalid_utf8;
+        self.settings.mapping.invalid_utf8 = invalid_utf8;
         self
     }
 
@@ -227,33 +197,54 @@ impl DecoderBuilder {
 
     /// Sets the levels of nesting allowed below a record's root: 100 by default, and 500 at most.
     pub fn with_max_depth(mut self, levels: usize) -> Self {
-        self.mapping.max_depth = levels.min(wire::DEEPEST);
+        self.settings.mapping.max_depth = levels.min(wire::DEEPEST);
         self
     }
 
     /// Sets the most leaf columns that the message may expand to. The default is 50,000.
     pub fn with_max_columns(mut self, columns: usize) -> Self {
-        self.mapping.max_columns = columns;
+        self.settings.mapping.max_columns = columns;
         self
     }
 
     /// Sets the most bytes of Arrow memory for one batch. A row that alone needs more is bad.
     /// The default is 2 GiB.
     pub fn with_max_batch_memory(mut self, bytes: usize) -> Self {
-        self.max_batch_memory = bytes;
+        self.settings.max_batch_memory = bytes;
         self
     }
 
     /// Turns sweeps and processor-specific code off, so that tests can compare the two.
     #[doc(hidden)]
     pub fn with_fast_paths(mut self, enabled: bool) -> Self {
-        self.fast_paths = enabled;
+        self.settings.fast_paths = enabled;
         self
     }
 
     /// Makes a decoder. It fails if a path doesn't exist, column names clash, or the schema is past
     /// a limit.
     pub fn build(&self) -> Result<Decoder, SchemaError> {
-        Decoder::new(self)
+        let settings = &self.settings;
+        let (root, mut planner) = (&settings.message, Planner::new(&settings.mapping));
+        let mut path = settings.rows.as_ref().map(|path| RowPath::new(root, path, &settings.mapping)).transpose()?;
+        let (row, depth) = path.as_ref().map_or((root, 0), |path| (&path.row, path.levels.len()));
+        let (row, place) = (row.clone(), Place { path: String::new(), depth });
+        let mut batch = if let Some((schema, plan)) = &self.target_schema {
+            let (target, table, kept, meta) = plan(schema, settings, (&row, &place), path.as_mut(), &mut planner)?;
+            Batch::new(table, kept, meta, Some(target), settings)?
+        } else {
+            let mut selection = Selection::default();
+            for path in &settings.select {
+                selection.add(&resolve(&row, path, "`with_select`")?);
+            }
+            let table = planner.table(&row, &selection, &place)?;
+            let kept = settings.keep.iter().map(|kept| Kept::new(root, kept, path.as_mut(), &mut planner));
+            let kept = kept.collect::<Result<_, _>>()?;
+            let meta = settings.meta.iter().map(|&column| Meta::new(column, &planner)).collect();
+            Batch::new(table, kept, meta, None, settings)?
+        };
+        let cap = self.batch_bytes.map(|(bytes, new)| new(bytes, self.batch_rows, &mut batch)).transpose()?;
+        let batch_rows = self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
+        Ok(Decoder { state: State { batch, path, found: Found::default(), batch_rows, cap } })
     }
 }

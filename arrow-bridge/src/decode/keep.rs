@@ -15,7 +15,7 @@ use super::block::{Block, CHUNK, Chunk};
 use super::flatten::child;
 use super::plan::{Planner, Selection, resolve};
 use super::rows::{Enclosing, Found, Level, RowPath};
-use super::store::{Zeros, remove_ranges};
+use super::store::{Nested, Zeros, remove_ranges};
 use super::table::Table;
 use crate::names;
 
@@ -129,7 +129,7 @@ impl Kept {
     }
 
     pub fn finish(&mut self, zeros: &mut Zeros) -> ArrayRef {
-        let mut values = self.table.finish(std::mem::take(&mut self.len), None, zeros).column(0).clone();
+        let mut values = self.table.finish_struct(std::mem::take(&mut self.len), None, zeros).column(0).clone();
         for _ in 0..self.steps {
             let parent = values.as_struct();
             let index = parent.fields().iter().position(|field| field.metadata().contains_key(names::FIELD_NUMBER));

@@ -7,8 +7,9 @@ use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use zeroparser::{CaptureError, CaptureReader, CaptureSummary, Frames, Reject};
 
-use super::run::Run;
-use super::{Counts, Decoder};
+use super::counts::Counts;
+use super::decoder::Decoder;
+use super::pass::Pass;
 
 /// The batches of a capture, in order. [`Decoder::read`] makes one.
 ///
@@ -18,7 +19,7 @@ use super::{Counts, Decoder};
 pub struct Reader<R: Read> {
     decoder: Decoder,
     capture: CaptureReader<R>,
-    current: Option<(Frames, Run)>,
+    current: Option<(Frames, Pass)>,
     /// The batches that were left when the capture ended.
     last: VecDeque<RecordBatch>,
     failure: Option<zeroparser::Error>,
@@ -53,16 +54,16 @@ impl<R: Read> Reader<R> {
     /// `None` once the capture has ended or failed.
     fn next_full_batch(&mut self) -> Option<Result<RecordBatch, Reject>> {
         while self.failure.is_none() {
-            if let Some((frames, run)) = &mut self.current
-                && let Some(item) = run.next(&mut self.decoder, frames, usize::MAX)
+            if let Some((frames, pass)) = &mut self.current
+                && let Some(item) = pass.next(&mut self.decoder.state, frames, usize::MAX)
             {
                 return Some(item);
             }
             self.current = None;
             match self.capture.next()? {
                 Ok(frames) => {
-                    let run = Run::new(&mut self.decoder, &frames);
-                    self.current = Some((frames, run));
+                    let pass = Pass::new(&mut self.decoder.state, &frames);
+                    self.current = Some((frames, pass));
                 }
                 Err(CaptureError::Record(reject)) => return Some(Err(reject)),
                 Err(CaptureError::Input(error)) => self.failure = Some(error),

@@ -6,8 +6,8 @@ use zeroparser::internal::wire::{self, Damage, RawField, RawFields, TagTable, Wi
 use zeroparser::internal::{Span, name_flaw};
 use zeroparser::{Error, Field, MessageType, SchemaError, SchemaErrorKind};
 
-use super::builder::Mapping;
 use super::plan::{Place, resolve};
+use super::settings::Mapping;
 use super::table::refusal;
 use crate::Unknown;
 

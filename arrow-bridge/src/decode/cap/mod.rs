@@ -58,7 +58,7 @@ impl Cap {
 
     /// Call this after each block of `count` rows, whose `bad` ones are not in `batch`. Adds to those
     /// the rows that are over the cap by themselves.
-    pub fn settle_block(&mut self, batch: &mut Batch, count: usize, bad: &mut BadRows) {
+    pub fn admit_block(&mut self, batch: &mut Batch, count: usize, bad: &mut BadRows) {
         if !self.is_due(batch) {
             return;
         }
@@ -79,7 +79,7 @@ impl Cap {
     }
 
     /// Call this after a record whose rows start at `first`. If one is over the cap, all are dropped.
-    pub fn settle_record(&mut self, batch: &mut Batch, first: usize) -> Result<(), Error> {
+    pub fn admit_record(&mut self, batch: &mut Batch, first: usize) -> Result<(), Error> {
         if !self.is_due(batch) {
             return Ok(());
         }

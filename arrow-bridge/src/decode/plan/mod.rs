@@ -11,10 +11,11 @@ use zeroparser::{Field, Kind, MessageType, SchemaError, SchemaErrorKind};
 
 pub(crate) use selection::{Selection, resolve};
 
-use super::builder::Mapping;
 use super::column::Column;
 use super::convert::{Fill, Names, Relayout, Time, Unwrap, WasPresent, Widen, layout};
-use super::store::{Bytes, Encoded, List, MapRules, Numbers, Store, Text, TextRule, Views};
+use super::list::{List, MapRules};
+use super::settings::Mapping;
+use super::store::{Bytes, Encoded, Numbers, Store, Text, TextRule, Views};
 use super::table::{Feed, Member, Table};
 use crate::{Defaults, Enums, InvalidUtf8, RecursiveAs, Strings, Unknown, Unsigned, WellKnown, names};
 
@@ -122,7 +123,7 @@ impl<'a> Planner<'a> {
                 let (items, item_type) = self.value(field, false, selection, place)?;
                 let item = Arc::new(ArrowField::new("item", item_type, false));
                 let list = List::new(field, place.path.clone(), items, item.clone(), None);
-                (Column::new(Store::List(Box::new(list)), false), DataType::List(item))
+                (Column::new(Store::Nested(Box::new(list)), false), DataType::List(item))
             }
             _ => self.value(field, field.has_presence(), selection, place)?,
         };
@@ -147,7 +148,7 @@ impl<'a> Planner<'a> {
         let (entries, entry_type) = struct_of(self.table_of(entry, place, members), false);
         let item = Arc::new(ArrowField::new("entries", entry_type, false));
         let map = List::new(field, place.path.clone(), entries, item.clone(), Some(MapRules::new(field, &place.path)));
-        Ok((Column::new(Store::List(Box::new(map)), false), DataType::Map(item, false)))
+        Ok((Column::new(Store::Nested(Box::new(map)), false), DataType::Map(item, false)))
     }
 
     /// The column for single values of `field`: itself, or the items of its list.
@@ -282,7 +283,7 @@ impl<'a> Planner<'a> {
 
 pub(crate) fn struct_of(table: Table, is_nullable: bool) -> Typed {
     let data_type = DataType::Struct(table.fields().clone());
-    (Column::new(Store::Struct(Box::new(table)), is_nullable), data_type)
+    (Column::new(Store::Nested(Box::new(table)), is_nullable), data_type)
 }
 
 /// Fails if two columns of `owner` would have one name.

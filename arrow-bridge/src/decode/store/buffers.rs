@@ -110,7 +110,7 @@ pub(crate) fn remove_ranges<T: Copy>(values: &mut Vec<T>, ranges: &[Range<usize>
 /// Where each row's items start and end. The offsets start at zero, and never fall.
 /// With no rows there may be none.
 #[derive(Default)]
-pub(super) struct Offsets(Values<i32>);
+pub(crate) struct Offsets(Values<i32>);
 
 impl Offsets {
     /// The number of items.

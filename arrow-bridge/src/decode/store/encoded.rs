@@ -7,7 +7,8 @@ use arrow_buffer::NullBuffer;
 use zeroparser::internal::{Span, check_message, write_message};
 use zeroparser::{Error, ErrorKind, JsonPrinter, MessageType, Parser, Value};
 
-use super::{Bytes, Zeros};
+use super::buffers::Zeros;
+use super::bytes::Bytes;
 use crate::Unknown;
 use crate::decode::block::{Block, Chunk, Width};
 

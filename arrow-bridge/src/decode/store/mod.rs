@@ -3,49 +3,58 @@
 mod buffers;
 mod bytes;
 mod encoded;
-mod list;
-mod map;
 mod numbers;
 mod unchecked;
 mod views;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::NullBuffer;
 use zeroparser::internal::wire::Cpu;
 
-pub(crate) use buffers::{Zeros, pack_bits, remove_ranges};
+pub(crate) use buffers::{Offsets, Zeros, pack_bits, remove_ranges};
 pub(crate) use bytes::{Bytes, Text, TextRule, repeat_texts};
 pub(crate) use encoded::Encoded;
-pub(crate) use list::List;
-pub(crate) use map::MapRules;
 pub(crate) use numbers::Numbers;
 pub(crate) use views::Views;
 
 use super::block::{Block, Chunk, Width};
-use super::table::Table;
 
 pub(crate) enum Store {
     Numbers(Numbers),
     Bytes(Bytes),
     Views(Views),
-    /// A message spread into columns, which share its rows.
-    Struct(Box<Table>),
     /// A message held whole, as bytes or JSON.
     Encoded(Box<Encoded>),
-    /// A list or a map.
-    List(Box<List>),
+    Nested(Box<dyn Nested>),
+}
+
+/// A store that is made of other columns: a struct, a list or a map.
+pub(crate) trait Nested: Send {
+    fn width(&self) -> Width;
+
+    fn append_chunk(&mut self, chunk: Chunk, block: &mut Block);
+
+    /// Takes out the rows in `ranges`, which are ascending and disjoint.
+    fn remove(&mut self, ranges: &[Range<usize>]);
+
+    /// The array of `rows` rows. The store is empty afterwards.
+    fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef;
+
+    /// The store of a struct's column.
+    fn child(&self, _index: usize) -> Option<&Store> {
+        None
+    }
 }
 
 impl Store {
     pub fn width(&self) -> Width {
         match self {
             Self::Numbers(numbers) => Width::fixed(numbers.width()),
-            Self::Bytes(_) | Self::List(_) => Width::fixed(4),
+            Self::Bytes(_) => Width::fixed(4),
             Self::Views(_) => Width::fixed(16),
-            Self::Struct(table) => table.width(),
+            Self::Nested(nested) => nested.width(),
             Self::Encoded(encoded) => encoded.width(),
         }
     }
@@ -55,9 +64,8 @@ impl Store {
             Self::Numbers(numbers) => numbers.append(cpu, chunk),
             Self::Bytes(bytes) => bytes.append(cpu, chunk, block),
             Self::Views(views) => views.append(cpu, chunk, block),
-            Self::Struct(table) => table.append(cpu, chunk, block),
+            Self::Nested(nested) => nested.append_chunk(chunk, block),
             Self::Encoded(encoded) => encoded.append(chunk, block),
-            Self::List(list) => list.append(cpu, chunk, block),
         }
     }
 
@@ -66,9 +74,8 @@ impl Store {
             Self::Numbers(numbers) => numbers.remove(ranges),
             Self::Bytes(bytes) => bytes.remove(ranges),
             Self::Views(views) => views.remove(ranges),
-            Self::Struct(table) => table.remove(ranges),
+            Self::Nested(nested) => nested.remove(ranges),
             Self::Encoded(encoded) => encoded.remove(ranges),
-            Self::List(list) => list.remove(ranges),
         }
     }
 
@@ -77,9 +84,8 @@ impl Store {
             Self::Numbers(numbers) => numbers.finish(rows, nulls, zeros),
             Self::Bytes(bytes) => bytes.finish(rows, nulls, zeros),
             Self::Views(views) => views.finish(rows, nulls, zeros),
-            Self::Struct(table) => Arc::new(table.finish(rows, nulls, zeros)),
+            Self::Nested(nested) => nested.finish(rows, nulls, zeros),
             Self::Encoded(encoded) => encoded.finish(rows, nulls, zeros),
-            Self::List(list) => list.finish(rows, nulls, zeros),
         }
     }
 
@@ -101,6 +107,6 @@ impl Store {
 
     /// The store of a struct's column.
     pub fn child(&self, index: usize) -> Option<&Self> {
-        if let Self::Struct(table) = self { table.columns.get(index).map(|column| &column.store) } else { None }
+        if let Self::Nested(nested) = self { nested.child(index) } else { None }
     }
 }

@@ -34,9 +34,11 @@ pub(super) fn view_array<T: ByteViewType>(
     buffers: Vec<Buffer>,
     nulls: Option<NullBuffer>,
 ) -> GenericByteViewArray<T> {
+    assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == views.len()), "a validity for each view");
     debug_assert!(GenericByteViewArray::<T>::try_new(views.clone(), buffers.clone(), nulls.clone()).is_ok());
-    // SAFETY: `Views` makes each view from a slice of the buffer that it names, and a text column
-    // holds only values that were checked for UTF-8.
+    // SAFETY: a view is zero, or `Views` made it from bytes that it had just added to its own buffer,
+    // or from a span that it had checked against the bounds of the input that the view names. In a
+    // text column it had checked those same bytes for UTF-8. Buffers stay as long as any view does.
     unsafe { GenericByteViewArray::new_unchecked(views, buffers.into(), nulls) }
 }
 

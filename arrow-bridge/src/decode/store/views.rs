@@ -10,13 +10,15 @@ use zeroparser::internal::Span;
 use zeroparser::internal::wire::{self, Cpu};
 
 use super::buffers::{Values, Zeros, remove_ranges};
-use super::{Text, unchecked};
-use crate::decode::block::{Block, Chunk};
+use super::bytes::Text;
+use super::unchecked;
+use crate::decode::block::{Block, Chunk, MAX_OFFSET};
 
 /// A value of up to this many bytes stands in its view.
 const INLINE: usize = 12;
 
-/// Every view is made from a slice of the buffer that it names, and with `text` every value is UTF-8.
+/// Every view lies within the buffer that it names, and with `text` its bytes there are UTF-8.
+/// Both are checked here, whatever spans the table hands in.
 pub(crate) struct Views {
     views: Values<u128>,
     /// Buffer 0: values that were mended, or whose input can't be shared.
@@ -26,7 +28,7 @@ pub(crate) struct Views {
     text: Option<Text>,
 }
 
-/// The view of `span` in the buffer `data`, whose index is `buffer`.
+/// The view of `span` in the buffer `data`, whose index is `buffer`. It checks nothing.
 #[inline(always)]
 fn view(data: &[u8], span: Span, buffer: usize) -> u128 {
     /// From index `INLINE - n`, `n` full bytes and then zeros.
@@ -37,6 +39,18 @@ fn view(data: &[u8], span: Span, buffer: usize) -> u128 {
         |offset: usize| wire::word_at(data, start + offset) & wire::word_at(&KEEP, INLINE - len.min(INLINE) + offset);
     let tail = std::hint::select_unpredictable(len <= INLINE, kept(4), buffer as u64 | (start as u64) << 32);
     u128::from(len as u64 | kept(0) << 32) | u128::from(tail) << 64
+}
+
+/// The total length of `spans`, if each is a range of `data` that a view can name.
+#[inline(always)]
+fn length_within(data: &[u8], spans: &[u64]) -> Option<usize> {
+    let (size, mut total, mut are_within) = (data.len().min(MAX_OFFSET), 0u64, true);
+    for &span in spans {
+        let (start, end) = (Span(span).start(), Span(span).end());
+        are_within &= (start <= end) & (end <= size);
+        total = total.wrapping_add(end.wrapping_sub(start) as u64);
+    }
+    are_within.then(|| usize::try_from(total).unwrap_or(usize::MAX))
 }
 
 impl Views {
@@ -56,21 +70,25 @@ impl Views {
 
     pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
         self.views.resize(chunk.first, 0);
-        let (data, spans) = (block.data, || chunk.cells.iter().map(|&span| Span(span)));
-        let is_text = || {
+        let spans = || chunk.cells.iter().map(|&span| Span(span));
+        let is_text = |input: &[u8]| {
             let (fetch, mut is_text) = (block.fetcher(cpu), true);
             for span in spans() {
                 if span.len() > 64 {
                     fetch(span);
                 }
-                is_text &= wire::is_utf8(data, span);
+                is_text &= wire::is_utf8(input, span);
             }
             is_text
         };
-        let Some(input) = block.shared.filter(|_| self.text.is_none() || cpu.enter(is_text)) else {
+        let Some(input) = block.shared.filter(|input| self.text.is_none() || cpu.enter(|| is_text(input))) else {
             return self.append_copies(chunk, block);
         };
-        if block.budget.charge(spans().fold(0, |total, span| span.len().saturating_add(total)), 0) {
+        let total = cpu.enter(
+            #[inline(always)]
+            || length_within(input, chunk.cells),
+        );
+        if block.budget.charge(total.expect("spans lie within the input"), 0) {
             if !self.inputs.last().is_some_and(|last| last.ptr_eq(input)) {
                 self.inputs.push(input.clone());
             }
@@ -112,5 +130,19 @@ impl Views {
             Some(_) => Arc::new(unchecked::view_array::<StringViewType>(views, buffers, nulls)),
             None => Arc::new(unchecked::view_array::<BinaryViewType>(views, buffers, nulls)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_outside_the_buffer_gets_no_view() {
+        let (data, span) = ([0; 20], |start, end| Span::new(start, end).0);
+        assert_eq!(length_within(&data, &[span(0, 20), span(20, 20), span(3, 5)]), Some(22));
+        assert_eq!(length_within(&data, &[span(0, 1), span(2, 21)]), None);
+        let backwards = span(3, 5).rotate_left(32);
+        assert_eq!(length_within(&data, &[backwards]), None);
     }
 }

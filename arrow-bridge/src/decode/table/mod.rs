@@ -6,6 +6,7 @@
 //! in its lane, so its own table gets a whole chunk of them in turn.
 
 mod lane;
+mod required;
 mod routes;
 mod scan;
 mod step;
@@ -13,23 +14,25 @@ mod sweep;
 mod unknown;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow_array::StructArray;
+use arrow_array::{ArrayRef, StructArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::Fields;
 use zeroparser::MessageType;
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::Cpu;
+use zeroparser::internal::wire::{Cpu, Portable};
 
+pub(crate) use required::Required;
 pub(crate) use routes::Feed;
 pub(crate) use unknown::refusal;
 
 use super::block::{Block, CHUNK, Chunk, Width};
 use super::column::Column;
-use super::store::Zeros;
-use super::target::{Required, place_faults};
+use super::store::{Nested, Store, Zeros};
 use crate::Unknown;
 use lane::Lanes;
+use required::place_faults;
 use routes::Routes;
 use sweep::Sweep;
 
@@ -77,10 +80,6 @@ impl Table {
         &self.fields
     }
 
-    pub fn width(&self) -> Width {
-        self.columns.iter().fold(Width::default(), |width, column| width.and(column.width()))
-    }
-
     pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
         let Reader { routes, lanes, sweep, cursors } = &mut **self.reader.get_or_insert_with(|| {
             let routes = Routes::new(&self.message, &self.path, self.levels, &self.feeds);
@@ -115,13 +114,8 @@ impl Table {
             lane.clear(rows);
         }
         if block.notes.unknown.len() > unknown {
-            self.settle_unknown(unknown, block);
-        }
-    }
-
-    pub fn remove(&mut self, ranges: &[Range<usize>]) {
-        if self.reader.is_some() {
-            self.columns.iter_mut().for_each(|column| column.remove(ranges));
+            let column = self.columns.last_mut().filter(|_| matches!(self.feeds.last(), Some(Feed::Unknown)));
+            unknown::drain(unknown, routes, self.unknown, column, block);
         }
     }
 
@@ -130,8 +124,35 @@ impl Table {
         self.remove(std::slice::from_ref(&(rows..usize::MAX)));
     }
 
-    pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> StructArray {
+    pub fn finish_struct(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> StructArray {
         let arrays = self.columns.iter_mut().map(|column| column.finish(rows, zeros)).collect();
         StructArray::try_new_with_length(self.fields.clone(), arrays, nulls, rows).expect("columns match their fields")
+    }
+}
+
+impl Nested for Table {
+    fn width(&self) -> Width {
+        self.columns.iter().fold(Width::default(), |width, column| width.and(column.width()))
+    }
+
+    fn append_chunk(&mut self, chunk: Chunk, block: &mut Block) {
+        match block.accelerated {
+            Some(cpu) => self.append(cpu, chunk, block),
+            None => self.append(Portable, chunk, block),
+        }
+    }
+
+    fn remove(&mut self, ranges: &[Range<usize>]) {
+        if self.reader.is_some() {
+            self.columns.iter_mut().for_each(|column| column.remove(ranges));
+        }
+    }
+
+    fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
+        Arc::new(self.finish_struct(rows, nulls, zeros))
+    }
+
+    fn child(&self, index: usize) -> Option<&Store> {
+        self.columns.get(index).map(|column| &column.store)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use zeroparser::internal::wire::{TagTable, WireType};
 use zeroparser::{EnumType, Field, MessageType};
 
-use crate::decode::store::MapRules;
+use crate::decode::list::MapRules;
 
 /// What fills a column.
 pub(crate) enum Feed {

@@ -8,9 +8,10 @@ use arrow_array::{Array, ArrayRef, Date32Array, Int64Array};
 use arrow_schema::DataType;
 use zeroparser::internal::Span;
 
-use super::Wanted;
 use super::checked::does_not_fit;
-use super::numbers::{as_time, time_unit};
+use super::fitter::Wanted;
+use super::numbers::as_time;
+use super::shape::time_unit;
 use crate::decode::block::{Block, Chunk, Width};
 use crate::decode::column::Conversion;
 use crate::decode::store::Store;

@@ -1,13 +1,14 @@
 //! Conversions of single values that are judged one by one, so that a bad value rejects its row alone.
 
-use arrow_array::{Array, ArrayRef, make_array};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryArray, make_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use zeroparser::{Error, ErrorKind};
 
+use super::fitter::Wanted;
 use super::shape::width_of;
-use super::{Wanted, text};
 use crate::decode::block::{Block, Chunk, Width};
 use crate::decode::column::Conversion;
 use crate::decode::store::Store;
@@ -78,7 +79,7 @@ impl<R: Rule> Conversion for Checked<R> {
         if !self.empty_is_null {
             return self.rule.apply(array);
         }
-        let strings = text::as_bytes(&array);
+        let strings = as_bytes(&array);
         let nulls = NullBuffer::new(BooleanBuffer::collect_bool(array.len(), |row| strings.value_length(row) > 0));
         let converted = self.rule.apply(array).into_data().into_builder().nulls(Some(nulls));
         make_array(converted.build().expect("more nulls keep an array valid"))
@@ -100,6 +101,11 @@ pub(super) fn cast(array: &dyn Array, to: &DataType) -> ArrayRef {
         return relabel(&scaled.expect("nanoseconds fit any unit"), to);
     }
     cast_with_options(array, to, &strict).expect("the values were checked")
+}
+
+/// A store's Utf8 or Binary array.
+pub(super) fn as_bytes(array: &dyn Array) -> BinaryArray {
+    array.as_string_opt::<i32>().map_or_else(|| array.as_binary().clone(), |text| text.clone().into())
 }
 
 /// The same buffers under a type of the same layout.

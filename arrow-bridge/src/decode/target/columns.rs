@@ -6,13 +6,16 @@ use zeroparser::{Field, Kind, MessageType, SchemaError};
 
 use super::calendar::{Date, TimeOfDay};
 use super::checked::Cast;
-use super::{Fitter, Required, Shape, Wanted, mismatch, text};
+use super::fitter::{Fitter, Wanted, mismatch};
+use super::shape::Shape;
+use super::text;
 use crate::Defaults;
 use crate::decode::column::Column;
 use crate::decode::convert::{Unwrap, WasPresent};
+use crate::decode::list::{List, MapRules};
 use crate::decode::plan::struct_of;
-use crate::decode::store::{List, MapRules, Store};
-use crate::decode::table::{Feed, Member};
+use crate::decode::store::Store;
+use crate::decode::table::{Feed, Member, Required};
 use crate::names::wrapped;
 
 /// A column and, if a message must have its field, what is wrong with one that doesn't.
@@ -63,7 +66,7 @@ impl Fitter<'_, '_> {
             (to @ (DataType::List(item) | DataType::LargeList(item)), _) if field.is_repeated() => {
                 let (items, _) = self.value(field, Absent::Zero, &wanted.inner(item, None))?;
                 let list = List::new(field, wanted.place.path.clone(), items, item.clone(), None);
-                Ok((Column::new(Store::List(Box::new(list)), false).then(Cast(to.clone())), None))
+                Ok((Column::new(Store::Nested(Box::new(list)), false).then(Cast(to.clone())), None))
             }
             _ if field.is_repeated() => Err(wanted.refuse(field)),
             _ if !field.has_presence() => self.value(field, Absent::Unset, wanted),
@@ -107,7 +110,7 @@ impl Fitter<'_, '_> {
             entries.clone(),
             Some(MapRules::new(field, path)),
         );
-        Ok((Column::new(Store::List(Box::new(map)), false), None))
+        Ok((Column::new(Store::Nested(Box::new(map)), false), None))
     }
 
     /// The column for single values of `field`.

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow_schema::{Field as ArrowField, FieldRef, Fields};
 use zeroparser::{MessageType, SchemaError};
 
+use super::fitter::{Fitter, Wanted, mismatch};
 use super::shape::{Source, can_be_all_null};
-use super::{Fitter, Required, Wanted, mismatch, text};
+use super::text;
 use crate::decode::column::Column;
 use crate::decode::plan::Place;
 use crate::decode::store::{Bytes, Store};
-use crate::decode::table::{Feed, Member, Table};
+use crate::decode::table::{Feed, Member, Required, Table};
 use crate::{Unknown, names};
 
 /// A column, or the struct that stands for all columns named `a.…`.

@@ -7,9 +7,9 @@
 mod calendar;
 mod checked;
 mod columns;
+mod fitter;
 mod matching;
 mod numbers;
-mod required;
 mod scalars;
 mod shape;
 mod text;
@@ -18,18 +18,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_schema::{DataType, Field as ArrowField, SchemaRef};
-use zeroparser::{MessageType, SchemaError, SchemaErrorKind};
+use zeroparser::{MessageType, SchemaError};
 
-pub(crate) use required::{Required, place_faults};
-pub(super) use shape::Shape;
-
-use super::DecoderBuilder;
 use super::keep::Kept;
 use super::meta::Meta;
 use super::plan::{Place, Planner};
 use super::rows::RowPath;
+use super::settings::Settings;
 use super::table::Table;
-use shape::Source;
+use fitter::{Fitter, mismatch};
+use shape::{Shape, Source};
 
 /// The table that a decoder fills, and how well the message fits it.
 pub(super) struct Target {
@@ -44,43 +42,22 @@ pub(super) struct Target {
 /// The type of [`Target::plan`].
 pub(super) type PlanTarget = fn(
     &SchemaRef,
-    &DecoderBuilder,
+    &Settings,
     (&MessageType, &Place),
     Option<&mut RowPath>,
     &mut Planner,
 ) -> Result<(Target, Table, Vec<Kept>, Vec<Meta>), SchemaError>;
 
-struct Fitter<'a, 'm> {
-    planner: &'a mut Planner<'m>,
-    skipped_fields: Vec<String>,
-    unfilled_columns: Vec<String>,
-    truncated: Arc<AtomicU64>,
-}
-
-/// A column of the table, at any depth.
-#[derive(Clone)]
-struct Wanted<'a> {
-    field: &'a ArrowField,
-    /// Its path in the table.
-    column: String,
-    /// Where its protobuf field stands.
-    place: Place,
-}
-
-fn mismatch(why: String) -> SchemaError {
-    SchemaError::new(SchemaErrorKind::Mismatch, why)
-}
-
 impl Target {
     /// Plans the rows, of type `row`, and those `keep` and `meta` columns that `schema` has.
     pub fn plan(
         schema: &SchemaRef,
-        options: &DecoderBuilder,
+        settings: &Settings,
         (row, place): (&MessageType, &Place),
         mut path: Option<&mut RowPath>,
         planner: &mut Planner,
     ) -> Result<(Self, Table, Vec<Kept>, Vec<Meta>), SchemaError> {
-        if !options.select.is_empty() {
+        if !settings.select.is_empty() {
             return Err(mismatch(
                 "`with_select` can't be used with `with_target_schema`, whose columns choose the fields".into(),
             ));
@@ -104,16 +81,16 @@ impl Target {
             Some(&*fields[index])
         };
         let (mut kept, mut meta) = (Vec::new(), Vec::new());
-        for name in &options.keep {
+        for name in &settings.keep {
             let column = claim(name).ok_or_else(|| {
                 mismatch(format!(
                     "`with_keep({name})`: the table has no column {name:?} or {:?}",
                     name.replace('.', "_")
                 ))
             })?;
-            kept.push(fitter.kept(&options.message, name, path.as_deref_mut(), column)?);
+            kept.push(fitter.kept(&settings.message, name, path.as_deref_mut(), column)?);
         }
-        for &what in &options.meta {
+        for &what in &settings.meta {
             match claim(&what.to_string()) {
                 Some(column) => meta.push(fitter.meta(Meta::new(what, fitter.planner), column)?),
                 None => fitter.skipped_fields.push(what.to_string()),

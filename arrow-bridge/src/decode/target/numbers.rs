@@ -11,6 +11,7 @@ use arrow_schema::{DataType, TimeUnit};
 use zeroparser::Kind;
 
 use super::checked::{Rule, cast, relabel};
+use super::shape::time_unit;
 use super::text::decimal_digits;
 use crate::decode::store::Numbers;
 use crate::options::nanos_in;
@@ -21,16 +22,6 @@ const MICROS_PER_DAY: i128 = 86_400_000_000;
 fn range_of(data_type: &DataType) -> Option<RangeInclusive<i128>> {
     let bits = 8 * data_type.primitive_width().filter(|_| data_type.is_integer())?;
     Some(if data_type.is_signed_integer() { -(1 << (bits - 1))..=(1 << (bits - 1)) - 1 } else { 0..=(1 << bits) - 1 })
-}
-
-/// The unit of a type that is filled from microseconds.
-pub(super) fn time_unit(data_type: &DataType) -> Option<TimeUnit> {
-    match *data_type {
-        DataType::Timestamp(unit, _) | DataType::Duration(unit) => Some(unit),
-        DataType::Time32(unit) if unit < TimeUnit::Microsecond => Some(unit),
-        DataType::Time64(unit) if unit >= TimeUnit::Microsecond => Some(unit),
-        _ => None,
-    }
 }
 
 /// Int64 counts of the unit of `to`, as `to`.

@@ -5,9 +5,9 @@ use zeroparser::{Field, Kind, SchemaError};
 
 use super::checked::{Cast, Checked, Rule};
 use super::columns::{Absent, Planned};
+use super::fitter::{Fitter, Wanted};
 use super::numbers::{Integer, Narrow};
 use super::text::{self, Decimal, FixedSize};
-use super::{Fitter, Wanted};
 use crate::InvalidUtf8;
 use crate::decode::column::Column;
 use crate::decode::convert::{Fill, Names};

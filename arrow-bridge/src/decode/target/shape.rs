@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StructArray, new_null_array};
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Fields, TimeUnit};
 
 use crate::decode::block::Width;
 use crate::decode::column::Conversion;
@@ -48,6 +48,16 @@ impl Conversion for Shape {
     }
 }
 
+/// The unit of a type that is filled from microseconds.
+pub(super) fn time_unit(data_type: &DataType) -> Option<TimeUnit> {
+    match *data_type {
+        DataType::Timestamp(unit, _) | DataType::Duration(unit) => Some(unit),
+        DataType::Time32(unit) if unit < TimeUnit::Microsecond => Some(unit),
+        DataType::Time64(unit) if unit >= TimeUnit::Microsecond => Some(unit),
+        _ => None,
+    }
+}
+
 /// What a null of this type takes.
 pub(super) fn width_of(data_type: &DataType) -> Width {
     let count = |size: i32| usize::try_from(size).unwrap_or(0);
@@ -80,7 +90,7 @@ pub(super) fn can_be_all_null(data_type: &DataType) -> bool {
         }
         DataType::FixedSizeBinary(size) => *size >= 0,
         DataType::Dictionary(keys, values) => keys.is_dictionary_key_type() && values.is_string(),
-        DataType::Time32(_) | DataType::Time64(_) => super::numbers::time_unit(data_type).is_some(),
+        DataType::Time32(_) | DataType::Time64(_) => time_unit(data_type).is_some(),
         DataType::Union(..) | DataType::RunEndEncoded(..) | DataType::ListView(_) | DataType::LargeListView(_) => false,
         _ => true,
     }

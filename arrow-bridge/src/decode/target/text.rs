@@ -10,7 +10,7 @@ use arrow_array::{Array, ArrayRef, BinaryArray, FixedSizeBinaryArray, PrimitiveA
 use arrow_cast::parse::parse_decimal;
 use arrow_schema::DataType;
 
-use super::checked::Rule;
+use super::checked::{Rule, as_bytes};
 
 /// An error shows this much of a value.
 const SHOWN_BYTES: usize = 80;
@@ -27,11 +27,6 @@ pub(super) fn is_text(data_type: &DataType) -> bool {
 
 pub(super) fn is_binary(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Binary | DataType::LargeBinary | DataType::BinaryView)
-}
-
-/// A store's Utf8 or Binary array.
-pub(super) fn as_bytes(array: &dyn Array) -> BinaryArray {
-    array.as_string_opt::<i32>().map_or_else(|| array.as_binary().clone(), |text| text.clone().into())
 }
 
 /// The precision and scale of a valid decimal type.

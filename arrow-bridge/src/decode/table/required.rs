@@ -3,8 +3,8 @@
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::{self, DEEPEST};
 
+use super::routes::Feed;
 use crate::decode::block::{Block, Chunk};
-use crate::decode::table::Feed;
 
 /// A field that every message must have, because its column can't hold what an absent one stands for.
 pub(crate) struct Required {
@@ -14,11 +14,11 @@ pub(crate) struct Required {
 }
 
 impl Required {
-    pub(super) fn new(column: usize, path: &str, cause: String) -> Self {
+    pub fn new(column: usize, path: &str, cause: String) -> Self {
         Self { column: column as u32, path: path.to_owned(), cause }
     }
 
-    pub(super) fn cause(&self) -> &str {
+    pub fn cause(&self) -> &str {
         &self.cause
     }
 
@@ -36,7 +36,7 @@ impl Required {
 /// Gives the faults from `from` on that have no offset that of their field in `messages`: of its
 /// last occurrence, which is the one that counts, or of a list's first.
 #[cold]
-pub(crate) fn place_faults(from: usize, feed: &Feed, messages: Chunk, block: &mut Block) {
+pub(super) fn place_faults(from: usize, feed: &Feed, messages: Chunk, block: &mut Block) {
     let Feed::Field(field) = feed else { return };
     let data = block.data;
     let occurrences = |piece: Span| {

@@ -7,9 +7,8 @@ use zeroparser::internal::Span;
 use zeroparser::internal::wire;
 use zeroparser::{EnumType, Field};
 
-use super::Store;
-use super::buffers::Offsets;
 use crate::decode::block::{Block, Chunk, UnknownField};
+use crate::decode::store::{Offsets, Store};
 
 /// Maps up to this size are searched for a repeated key pair by pair; larger ones are hashed.
 const SMALL_MAP: usize = 32;

@@ -7,20 +7,29 @@ use arrow_buffer::Buffer;
 use zeroparser::internal::Span;
 use zeroparser::{Error, Frames, Reject};
 
-use super::Decoder;
-use super::batch::{Full, Input, Origin, Rows, block_len};
+use super::batch::{Batch, Full, Input, Origin, Rows, block_len};
 use super::block::{CHUNK, MAX_OFFSET};
 use super::cap::Cap;
+use super::rows::{Found, RowPath};
 
 /// A batch ends once it holds this much, however few its rows.
 const AMPLE_BYTES: usize = 64 << 20;
 
-/// The state of a pass. Every call must be given the same decoder and frames.
-pub(super) struct Run {
+/// What a decoder keeps from one pass to the next.
+pub(super) struct State {
+    pub batch: Batch,
+    pub path: Option<RowPath>,
+    pub found: Found,
+    pub batch_rows: usize,
+    pub cap: Option<Cap>,
+}
+
+/// How far a pass has got. Every call must be given the same state and frames.
+pub(super) struct Pass {
     shared: Option<Buffer>,
     /// The next frame to walk, under `rows`.
     next_frame: usize,
-    /// The next row to decode: an index into the frames, or into the decoder's `found`.
+    /// The next row to decode: an index into the frames, or into the state's `found`.
     next_row: usize,
     rejects: VecDeque<Reject>,
     /// A record whose walk failed. Its turn comes after the rows found before it.
@@ -53,9 +62,9 @@ pub(super) enum Event {
     Full,
 }
 
-impl Run {
-    pub fn new(decoder: &mut Decoder, frames: &Frames) -> Self {
-        decoder.found.clear();
+impl Pass {
+    pub fn new(state: &mut State, frames: &Frames) -> Self {
+        state.found.clear();
         Self {
             shared: share(frames),
             next_frame: 0,
@@ -67,18 +76,15 @@ impl Run {
     }
 
     /// The next reject, or the next batch of at most `rows`.
-    pub fn next(&mut self, decoder: &mut Decoder, frames: &Frames, rows: usize) -> Option<Result<RecordBatch, Reject>> {
+    pub fn next(&mut self, state: &mut State, frames: &Frames, rows: usize) -> Option<Result<RecordBatch, Reject>> {
         loop {
-            let room = rows.saturating_sub(decoder.cap.as_ref().map_or(0, Cap::rows));
-            let full =
-                match (self.advance(decoder, frames, decoder.batch_rows.min(room), AMPLE_BYTES)?, &mut decoder.cap) {
-                    (Event::Rejected(reject), _) => return Some(Err(reject)),
-                    (Event::Full, None) => Some(decoder.batch.finish()),
-                    (Event::Full, Some(cap)) if cap.rows() + decoder.batch.rows >= rows => {
-                        cap.flush(&mut decoder.batch)
-                    }
-                    (Event::Full, Some(cap)) => cap.take_full(&mut decoder.batch),
-                };
+            let room = rows.saturating_sub(state.cap.as_ref().map_or(0, Cap::rows));
+            let full = match (self.advance(state, frames, state.batch_rows.min(room), AMPLE_BYTES)?, &mut state.cap) {
+                (Event::Rejected(reject), _) => return Some(Err(reject)),
+                (Event::Full, None) => Some(state.batch.finish()),
+                (Event::Full, Some(cap)) if cap.rows() + state.batch.rows >= rows => cap.flush(&mut state.batch),
+                (Event::Full, Some(cap)) => cap.take_full(&mut state.batch),
+            };
             if let Some(batch) = full {
                 return Some(Ok(batch));
             }
@@ -86,31 +92,31 @@ impl Run {
     }
 
     /// Decodes until a row is rejected, the batch reaches `rows` or `bytes`, or the frames end.
-    pub fn advance(&mut self, decoder: &mut Decoder, frames: &Frames, rows: usize, bytes: usize) -> Option<Event> {
+    pub fn advance(&mut self, state: &mut State, frames: &Frames, rows: usize, bytes: usize) -> Option<Event> {
         loop {
             if let Some(reject) = self.rejects.pop_front() {
                 return Some(Event::Rejected(reject));
             }
-            if decoder.batch.rows >= rows
-                || decoder.batch.spent - decoder.batch.unsure_bytes() >= bytes
-                || decoder.cap.as_ref().is_some_and(Cap::has_news)
+            if state.batch.rows >= rows
+                || state.batch.spent - state.batch.unsure_bytes() >= bytes
+                || state.cap.as_ref().is_some_and(Cap::has_news)
             {
                 return Some(Event::Full);
             }
-            if decoder.path.is_some() && self.next_row == decoder.found.rows.len() {
+            if state.path.is_some() && self.next_row == state.found.rows.len() {
                 if let Some(reject) = self.unwalkable.take() {
                     return Some(Event::Rejected(reject));
                 }
-                self.walk(decoder, frames)?;
-            } else if let Err(Full) = self.decode_block(decoder, frames, rows - decoder.batch.rows)? {
+                self.walk(state, frames)?;
+            } else if let Err(Full) = self.decode_block(state, frames, rows - state.batch.rows)? {
                 return Some(Event::Full);
             }
         }
     }
 
     /// Finds the rows of the next records: enough for a block. `None` if there are no more records.
-    fn walk(&mut self, decoder: &mut Decoder, frames: &Frames) -> Option<()> {
-        let Decoder { path, found, batch, .. } = decoder;
+    fn walk(&mut self, state: &mut State, frames: &Frames) -> Option<()> {
+        let State { path, found, batch, .. } = state;
         let (path, spans) = (path.as_ref()?, frames.spans().get(self.next_frame..).filter(|spans| !spans.is_empty())?);
         let input = Input { data: frames.buffer(), shared: self.shared.as_ref() };
         found.clear();
@@ -134,8 +140,8 @@ impl Run {
     }
 
     /// Decodes up to `room` rows. `None` if there are no more.
-    fn decode_block(&mut self, decoder: &mut Decoder, frames: &Frames, room: usize) -> Option<Result<(), Full>> {
-        let (found, batch, start) = (decoder.path.as_ref().map(|_| &decoder.found), &mut decoder.batch, self.next_row);
+    fn decode_block(&mut self, state: &mut State, frames: &Frames, room: usize) -> Option<Result<(), Full>> {
+        let (found, batch, start) = (state.path.as_ref().map(|_| &state.found), &mut state.batch, self.next_row);
         let spans =
             Some(&found.map_or(frames.spans(), |found| &found.rows)[start..]).filter(|spans| !spans.is_empty())?;
         let spans = &spans[..block_len(spans, room.min(self.block_rows))];
@@ -151,8 +157,8 @@ impl Run {
                     return Some(Ok(()));
                 }
             };
-        if let Some(cap) = &mut decoder.cap {
-            cap.settle_block(batch, spans.len(), &mut bad);
+        if let Some(cap) = &mut state.cap {
+            cap.admit_block(batch, spans.len(), &mut bad);
         }
         self.next_row += spans.len();
         self.block_rows = CHUNK.min(self.block_rows + 1);

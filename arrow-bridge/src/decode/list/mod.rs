@@ -1,5 +1,7 @@
 //! Columns of lists and maps. Their items are a column with rows of its own.
 
+mod map;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,17 +10,18 @@ use arrow_array::{ArrayRef, ListArray, MapArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::FieldRef;
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::{self, Cpu, Unpacker, WireType};
+use zeroparser::internal::wire::{self, Cpu, Portable, Unpacker, WireType};
 use zeroparser::{EnumType, Field};
 
-use super::buffers::{Offsets, Zeros};
-use super::{MapRules, Store};
-use crate::decode::block::{Block, CHUNK, Chunk, UnknownField, Width};
-use crate::decode::column::Column;
+pub(crate) use map::MapRules;
+
+use super::block::{Block, CHUNK, Chunk, UnknownField, Width};
+use super::column::Column;
+use super::store::{Nested, Offsets, Store, Zeros};
 
 pub(crate) struct List {
     offsets: Offsets,
-    pub items: Column,
+    items: Column,
     item_field: FieldRef,
     item_width: Width,
     number: u32,
@@ -35,7 +38,7 @@ impl List {
         Self { offsets: Offsets::default(), items, item_field, item_width, number, path, closed_enum, map }
     }
 
-    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
+    fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
         self.offsets.resize(chunk.first);
         if matches!(self.items.store, Store::Numbers(_)) {
             return self.append_numbers(cpu, chunk, block);
@@ -141,15 +144,28 @@ impl List {
             self.claim_faults(faults, block);
         }
     }
+}
 
-    pub fn remove(&mut self, ranges: &[Range<usize>]) {
+impl Nested for List {
+    fn width(&self) -> Width {
+        Width::fixed(4)
+    }
+
+    fn append_chunk(&mut self, chunk: Chunk, block: &mut Block) {
+        match block.accelerated {
+            Some(cpu) => self.append(cpu, chunk, block),
+            None => self.append(Portable, chunk, block),
+        }
+    }
+
+    fn remove(&mut self, ranges: &[Range<usize>]) {
         let items = self.offsets.remove(ranges);
         if items.iter().any(|range| !range.is_empty()) {
             self.items.remove(&items);
         }
     }
 
-    pub fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
+    fn finish(&mut self, rows: usize, nulls: Option<NullBuffer>, zeros: &mut Zeros) -> ArrayRef {
         let items = self.items.finish(self.offsets.end(), zeros);
         let (field, offsets) = (self.item_field.clone(), self.offsets.finish(rows, zeros));
         match self.map {

@@ -1,0 +1,66 @@
+//! Decoding one record, which is added whole or not at all.
+
+use zeroparser::internal::{Span, check_size};
+use zeroparser::{Error, ErrorKind, Frames, Reject};
+
+use super::batch::{Full, Input, Rows};
+use super::pass::{Event, Pass, State};
+
+impl State {
+    pub fn push(&mut self, record: &[u8]) -> Result<(), Error> {
+        let (rows, counts) = (self.batch.rows, self.batch.counts);
+        self.push_rows(record)?;
+        let Some(cap) = &mut self.cap else { return Ok(()) };
+        cap.admit_record(&mut self.batch, rows).inspect_err(|_| self.batch.counts = counts)
+    }
+
+    fn push_rows(&mut self, record: &[u8]) -> Result<(), Error> {
+        check_size(record)?;
+        if self.path.is_some() || self.batch.tells_origin() {
+            return self.push_framed(record);
+        }
+        let rows = Rows { spans: &[Span::new(0, record.len())], pieces: &[], origin: None };
+        match self.batch.append(Input { data: record, shared: None }, rows) {
+            Ok(bad) => bad.into_iter().next().map_or(Ok(()), |(_, error)| Err(error)),
+            Err(Full) => Err(self.no_room()),
+        }
+    }
+
+    fn push_framed(&mut self, record: &[u8]) -> Result<(), Error> {
+        let frames = Frames::from_records([record])?;
+        let (rows, spent, counts) = (self.batch.rows, self.batch.spent, self.batch.counts);
+        // The record must stay in the batch, to be taken back whole.
+        let cap = self.cap.take();
+        let event = Pass::new(self, &frames).advance(self, &frames, usize::MAX, usize::MAX);
+        self.cap = cap;
+        let Some(event) = event else { return Ok(()) };
+        self.batch.truncate(rows);
+        (self.batch.spent, self.batch.counts) = (spent, counts);
+        Err(match event {
+            Event::Full => self.no_room(),
+            Event::Rejected(reject) => self.place_in_record(&reject),
+        })
+    }
+
+    /// A bad row's error, with its offset and path from the record's root.
+    fn place_in_record(&self, reject: &Reject) -> Error {
+        let (error, level) = (reject.error().clone(), self.path.as_ref().and_then(|path| path.levels.last()));
+        match (reject.row(), level) {
+            (Some(row), Some(level)) => {
+                let start = self.found.rows[row as usize].start();
+                error.at(start + reject.at()).within(&level.place.of(&level.field).path)
+            }
+            _ => error,
+        }
+    }
+
+    fn no_room(&self) -> Error {
+        match self.batch.rows {
+            0 => self.batch.too_large(),
+            _ => Error::new(
+                ErrorKind::BatchFull,
+                "the batch has reached the limit on its memory; flush it, and push the record again",
+            ),
+        }
+    }
+}

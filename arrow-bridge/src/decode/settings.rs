@@ -1,0 +1,55 @@
+//! The choices that a builder has collected.
+
+use zeroparser::MessageType;
+use zeroparser::internal::wire;
+
+use crate::{Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown};
+
+/// What decides the rows and columns of a batch.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub message: MessageType,
+    pub rows: Option<String>,
+    pub select: Vec<String>,
+    pub keep: Vec<String>,
+    pub meta: Vec<MetaColumn>,
+    pub flatten: bool,
+    pub mapping: Mapping,
+    pub max_batch_memory: usize,
+    pub fast_paths: bool,
+}
+
+/// The options that decide each field's column.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mapping {
+    pub unsigned: Unsigned,
+    pub strings: Strings,
+    pub enums: Enums,
+    pub defaults: Defaults,
+    pub oneof_case: bool,
+    pub time_unit: TimeUnit,
+    pub well_known: WellKnown,
+    pub recursion: usize,
+    pub recursive_as: RecursiveAs,
+    pub unknown: Unknown,
+    pub invalid_utf8: InvalidUtf8,
+    pub max_depth: usize,
+    pub max_columns: usize,
+}
+
+impl Settings {
+    /// The defaults.
+    pub fn new(message: &MessageType) -> Self {
+        Self {
+            message: message.clone(),
+            rows: None,
+            select: Vec::new(),
+            keep: Vec::new(),
+            meta: Vec::new(),
+            flatten: false,
+            mapping: Mapping { max_depth: wire::DEFAULT_MAX_DEPTH, max_columns: 50_000, ..Mapping::default() },
+            max_batch_memory: 2 << 30,
+            fast_paths: true,
+        }
+    }
+}
