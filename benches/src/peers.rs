@@ -6,7 +6,7 @@ use zeroparser_peers::generated::{self, Destination};
 use zeroparser_peers::{databricks, ptars, reflect};
 
 use crate::groups::{DATABRICKS, Group, PROST, PTARS};
-use crate::race::{Contender, Run, Setup};
+use crate::race::{Contender, Lap, Setup};
 use crate::workload::Workload;
 
 /// The peers of `group`, whose passes must return `expected`.
@@ -29,12 +29,12 @@ pub(crate) fn contenders(group: Group, workload: &Workload, expected: u64) -> Ve
     }
 }
 
-fn dynamic(workload: &Workload, peer: impl FnOnce(&[u8], &str, &BinaryArray) -> Result<Run> + 'static) -> Setup {
+fn dynamic(workload: &Workload, peer: impl FnOnce(&[u8], &str, &BinaryArray) -> Result<Lap> + 'static) -> Setup {
     let workload = workload.clone();
     Box::new(move || peer(&workload.schema.to_descriptor_set(), workload.message.full_name(), &workload.records))
 }
 
-fn batched(workload: &Workload, peer: fn(&[u8], &str, &BinaryArray, usize) -> Result<Run>) -> Vec<Setup> {
+fn batched(workload: &Workload, peer: fn(&[u8], &str, &BinaryArray, usize) -> Result<Lap>) -> Vec<Setup> {
     let with_rows = |rows| dynamic(workload, move |set, message, records| peer(set, message, records, rows));
     workload.batch_sizes().map(with_rows).into()
 }

@@ -5,17 +5,17 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 /// One pass over all the records. It returns a count of rows or a checksum.
-pub(crate) type Run = Box<dyn FnMut() -> Result<u64>>;
+pub(crate) type Lap = Box<dyn FnMut() -> Result<u64>>;
 
 /// Prepares one setting of a contender, outside the timing.
-pub(crate) type Setup = Box<dyn FnOnce() -> Result<Run>>;
+pub(crate) type Setup = Box<dyn FnOnce() -> Result<Lap>>;
 
 /// One way to do a race's work, with the settings to try for it.
 pub struct Contender {
     name: &'static str,
     expected: u64,
     settings: Vec<Setup>,
-    best: Option<Run>,
+    best: Option<Lap>,
     is_peer: bool,
 }
 
@@ -58,7 +58,7 @@ impl Contender {
     }
 }
 
-fn time(run: &mut Run, expected: u64) -> Result<f64> {
+fn time(run: &mut Lap, expected: u64) -> Result<f64> {
     let start = Instant::now();
     let result = run()?;
     let seconds = start.elapsed().as_secs_f64();

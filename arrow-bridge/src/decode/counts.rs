@@ -30,8 +30,7 @@ impl Counts {
         self.unknown_bytes
     }
 
-    /// The other bytes of the rows.
-    #[doc(hidden)]
+    /// The other bytes of the rows. Far fewer of these than of unknown bytes suggests a wrong message type.
     pub fn known_bytes(&self) -> u64 {
         self.bytes.saturating_sub(self.unknown_bytes)
     }

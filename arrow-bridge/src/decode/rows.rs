@@ -8,7 +8,7 @@ use zeroparser::{Error, Field, MessageType, SchemaError, SchemaErrorKind};
 
 use super::plan::{Place, resolve};
 use super::settings::Mapping;
-use super::table::refusal;
+use super::table::{refusal, tags_of};
 use crate::Unknown;
 
 /// The levels between a record's root and its rows.
@@ -196,7 +196,7 @@ impl Level {
                 is_kept: self.kept.iter().any(|kept| *kept == field || share_a_oneof(kept, &field)),
                 is_closed_enum: field.is_closed_enum(),
             };
-            roles.extend(field.tags().map(|tag| (tag, role)));
+            roles.extend(tags_of(&field).map(|tag| (tag, role)));
         }
         self.roles = TagTable::new(roles);
     }

@@ -30,7 +30,7 @@ pub(super) struct Planner<'a> {
 
 /// A field at its place in the table.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Site<'a> {
     field: &'a Field,
     /// The column's path from the table.
     label: &'a str,
@@ -77,7 +77,7 @@ impl<'a> Planner<'a> {
                 false => Need::Implicit,
             };
             let envelope = Envelope::new(field, message.is_message_set());
-            let place = Place { field, label: &format!("{path}{name}"), depth, envelope };
+            let place = Site { field, label: &format!("{path}{name}"), depth, envelope };
             let source = match holder {
                 Some(Holder::Column(column)) => self.source(place, column.index, column.field.data_type())?,
                 Some(Holder::Flattened(_, leaves)) => self.flattened(place, leaves)?,
@@ -103,17 +103,17 @@ impl<'a> Planner<'a> {
     }
 
     /// The message that the field at `place` holds, from the columns of its fields.
-    fn child(&mut self, place: Place, message: &MessageType, columns: &[Column]) -> Result<Message, SchemaError> {
+    fn child(&mut self, place: Site, message: &MessageType, columns: &[Column]) -> Result<Message, SchemaError> {
         let path = format!("{}.", place.label);
         let matches = match_columns(message, columns, &path, self.options, &mut self.notes)?;
         self.message(message, &matches, &path, place.depth + 1, place.envelope)
     }
 
-    fn too_deep(&self, place: Place) -> Option<TooDeep> {
+    fn too_deep(&self, place: Site) -> Option<TooDeep> {
         (place.depth >= self.options.max_depth).then_some(TooDeep(self.options.max_depth))
     }
 
-    fn flattened(&mut self, place: Place, leaves: &[Column]) -> Result<Source, SchemaError> {
+    fn flattened(&mut self, place: Site, leaves: &[Column]) -> Result<Source, SchemaError> {
         let message = place.field.message_type().expect("only messages are matched as flattened");
         let message = match self.too_deep(place) {
             Some(too_deep) => Err(too_deep),
@@ -122,7 +122,7 @@ impl<'a> Planner<'a> {
         Ok(Source::Flattened(leaves.iter().map(|leaf| leaf.index).collect(), message))
     }
 
-    fn source(&mut self, place: Place, column: usize, data_type: &DataType) -> Result<Source, SchemaError> {
+    fn source(&mut self, place: Site, column: usize, data_type: &DataType) -> Result<Source, SchemaError> {
         let (field, data_type) = (place.field, plain_type(data_type));
         if field.is_repeated() && !data_type.is_null() {
             return Ok(Source::Staged(column, self.list(place, data_type)?));
@@ -139,7 +139,7 @@ impl<'a> Planner<'a> {
         Ok(Source::Staged(column, self.value(place, data_type)?))
     }
 
-    fn list(&mut self, place: Place, data_type: &DataType) -> Result<Box<dyn Value>, SchemaError> {
+    fn list(&mut self, place: Site, data_type: &DataType) -> Result<Box<dyn Value>, SchemaError> {
         let Some(element) = element_of(data_type).map(|element| plain_type(element.data_type())) else {
             return Err(unsuited(place, data_type, if place.field.is_map() { "a map" } else { "a list" }));
         };
@@ -160,7 +160,7 @@ impl<'a> Planner<'a> {
     /// Arrow leaves the names in a Map free. In a list of structs they say which is the key.
     fn entry(
         &mut self,
-        place: Place,
+        place: Site,
         entry: &MessageType,
         columns: &Fields,
         by_position: bool,
@@ -181,7 +181,7 @@ impl<'a> Planner<'a> {
                 return Err(incomplete());
             };
             let (label, envelope) = (&format!("{path}{}", column.name), Envelope::new(&field, false));
-            let place = Place { field: &field, label, depth: place.depth + 1, envelope };
+            let place = Site { field: &field, label, depth: place.depth + 1, envelope };
             let source = self.source(place, column.index, column.field.data_type())?;
             members.push(Member { name: column.name.into(), source, need: Need::Entry, oneof: None });
         }
@@ -189,7 +189,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The writer of a singular field, or of each element of a repeated one.
-    fn value(&mut self, place: Place, data_type: &DataType) -> Result<Box<dyn Value>, SchemaError> {
+    fn value(&mut self, place: Site, data_type: &DataType) -> Result<Box<dyn Value>, SchemaError> {
         if data_type.is_null() {
             return Ok(Box::new(Never));
         }
@@ -212,7 +212,7 @@ impl<'a> Planner<'a> {
 
     fn message_value(
         &mut self,
-        place: Place,
+        place: Site,
         message: &MessageType,
         data_type: &DataType,
     ) -> Result<Box<dyn Value>, SchemaError> {
@@ -227,7 +227,7 @@ impl<'a> Planner<'a> {
             return Ok(Box::new(self.child(place, message, &Column::all(columns))?));
         }
         if let Some(field) = &wrapped(message) {
-            let source = self.source(Place { field, envelope: Envelope::new(field, false), ..place }, 0, data_type)?;
+            let source = self.source(Site { field, envelope: Envelope::new(field, false), ..place }, 0, data_type)?;
             let value = Member { name: String::new(), source, need: Need::Implicit, oneof: None };
             return Ok(Box::new(Wrapper(Message::new(vec![value], Vec::new(), envelope))));
         }
@@ -278,8 +278,8 @@ fn require_type(column: &Column, path: &str, suits: fn(&DataType) -> bool, conte
     Err(mismatch(format!("column {:?} is {data_type}, which can't hold {content}", format!("{path}{}", column.name))))
 }
 
-fn unsuited(place: Place, data_type: &DataType, needed: &str) -> SchemaError {
-    let Place { field, label, .. } = place;
+fn unsuited(place: Site, data_type: &DataType, needed: &str) -> SchemaError {
+    let Site { field, label, .. } = place;
     let found = match data_type {
         DataType::Struct(_) => "a struct".into(),
         _ => data_type.to_string(),

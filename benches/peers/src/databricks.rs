@@ -8,7 +8,7 @@ use databricks_zerobus_ingest_sdk::zeroparser::types::{FieldValueRef, ParsedMapV
 use prost_reflect::{FieldDescriptor, MessageDescriptor};
 use prost_types::DescriptorProto;
 
-use crate::Run;
+use crate::Lap;
 use crate::reflect::descriptor;
 
 /// Which getter reads a field. A message's type is an index into the list of types.
@@ -24,7 +24,7 @@ enum Getter {
 type Getters = Vec<(i32, Getter)>;
 
 /// Parses the records, and returns the sum of every value in them.
-pub fn read(descriptor_set: &[u8], message: &str, records: &BinaryArray) -> Result<Run> {
+pub fn read(descriptor_set: &[u8], message: &str, records: &BinaryArray) -> Result<Lap> {
     let types = reachable(descriptor(descriptor_set, message)?);
     let registry = MessageRegistry::from_descriptor(&self_contained(&types));
     let getters: Vec<Getters> = types

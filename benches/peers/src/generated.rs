@@ -5,7 +5,7 @@ use std::hint::black_box;
 use arrow_array::BinaryArray;
 use prost::Message;
 
-use crate::Run;
+use crate::Lap;
 
 mod bench {
     include!(concat!(env!("OUT_DIR"), "/bench.rs"));
@@ -21,7 +21,7 @@ pub enum Destination {
 }
 
 /// Decodes and counts the records. Only the six workloads have generated code.
-pub fn decode(workload: &str, records: &BinaryArray, destination: Destination) -> Option<Run> {
+pub fn decode(workload: &str, records: &BinaryArray, destination: Destination) -> Option<Lap> {
     let run = match workload {
         "reading" => run::<bench::Reading>,
         "wide" => run::<bench::Wide>,

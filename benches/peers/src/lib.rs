@@ -8,4 +8,4 @@ pub mod ptars;
 pub mod reflect;
 
 /// One pass over all the records. It returns a count or a checksum, which the caller compares.
-pub type Run = Box<dyn FnMut() -> anyhow::Result<u64>>;
+pub type Lap = Box<dyn FnMut() -> anyhow::Result<u64>>;

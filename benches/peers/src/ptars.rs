@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use arrow_array::{Array, BinaryArray};
 use ptars_core::{EnumRepr, PtarsConfig, TimeUnit, binary_array_to_record_batch_direct, record_batch_to_array};
 
-use crate::Run;
+use crate::Lap;
 use crate::reflect::descriptor;
 
 /// The mapping that zeroparser is timed with.
@@ -22,7 +22,7 @@ fn split(records: &BinaryArray, rows: usize) -> Vec<BinaryArray> {
 }
 
 /// Decodes the records in batches of `rows`, and counts the rows.
-pub fn decode(descriptor_set: &[u8], message: &str, records: &BinaryArray, rows: usize) -> Result<Run> {
+pub fn decode(descriptor_set: &[u8], message: &str, records: &BinaryArray, rows: usize) -> Result<Lap> {
     let (descriptor, config, parts) = (descriptor(descriptor_set, message)?, config(), split(records, rows));
     Ok(Box::new(move || {
         parts.iter().try_fold(0, |count, part| {
@@ -33,7 +33,7 @@ pub fn decode(descriptor_set: &[u8], message: &str, records: &BinaryArray, rows:
 }
 
 /// Encodes ptars' own batches of `rows` of the records, and counts the records written.
-pub fn encode(descriptor_set: &[u8], message: &str, records: &BinaryArray, rows: usize) -> Result<Run> {
+pub fn encode(descriptor_set: &[u8], message: &str, records: &BinaryArray, rows: usize) -> Result<Lap> {
     let (descriptor, config) = (descriptor(descriptor_set, message)?, config());
     let batches = split(records, rows)
         .iter()

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use arrow_array::BinaryArray;
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor};
 
-use crate::Run;
+use crate::Lap;
 
 pub(crate) fn descriptor(descriptor_set: &[u8], message: &str) -> Result<MessageDescriptor> {
     // It panics on editions, which a user's schema may have.
@@ -15,7 +15,7 @@ pub(crate) fn descriptor(descriptor_set: &[u8], message: &str) -> Result<Message
 }
 
 /// Decodes and counts the records.
-pub fn decode(descriptor_set: &[u8], message: &str, records: &BinaryArray) -> Result<Run> {
+pub fn decode(descriptor_set: &[u8], message: &str, records: &BinaryArray) -> Result<Lap> {
     let (descriptor, records) = (descriptor(descriptor_set, message)?, records.clone());
     Ok(Box::new(move || {
         records.iter().flatten().try_fold(0, |count, record| {

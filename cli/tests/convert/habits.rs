@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use zeroparser_corpus::ORDERS;
 use zeroparser_corpus::wire::{bytes_field, delimited, number_field};
 
-use crate::support::{BINARY, Folder, ORDER, Run, order_ids};
+use crate::support::{BINARY, Finished, Folder, ORDER, order_ids};
 
 #[test]
 fn a_signal_leaves_no_file_and_the_older_output() {
@@ -42,7 +42,7 @@ fn a_full_disk_leaves_no_file_and_the_older_output() {
     for format in ["parquet", "arrow", "arrows", "csv", "jsonl"] {
         let call = format!("ulimit -f 2 && exec \"$0\" convert orders.pb {ORDER} --to {format} -o out");
         let output = Command::new("sh").args(["-c", &call, BINARY]).current_dir(folder.path(".")).output().unwrap();
-        Run::from(output).exits(1).says("error: can't write out: ");
+        Finished::from(output).exits(1).says("error: can't write out: ");
         assert_eq!((folder.names(), folder.read("out")), (before.clone(), b"older".to_vec()));
     }
 }
@@ -54,7 +54,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
         let mut child = folder.command(&format!("convert - {ORDER} --to {format} -o -")).spawn().unwrap();
         drop(child.stdout.take());
         child.stdin.take().unwrap().write_all(ORDERS.bytes).unwrap();
-        assert_eq!(Run::from(child.wait_with_output().unwrap()).exits(0).stderr, "");
+        assert_eq!(Finished::from(child.wait_with_output().unwrap()).exits(0).stderr, "");
     }
 }
 
@@ -73,13 +73,13 @@ fn a_replaced_file_keeps_its_links_and_permissions() {
 }
 
 /// Runs the command with standard output on a terminal of 50 columns.
-fn on_terminal(folder: &Folder, arguments: &str) -> Run {
+fn on_terminal(folder: &Folder, arguments: &str) -> Finished {
     let terminal = openpty(&Winsize { ws_row: 24, ws_col: 50, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
     let child = folder.command(arguments).stdout(terminal.slave).spawn().unwrap();
     let mut stdout = Vec::new();
     // Linux reports the end of a terminal as an error.
     let _ = File::from(terminal.master).read_to_end(&mut stdout);
-    Run { stdout, ..child.wait_with_output().unwrap().into() }
+    Finished { stdout, ..child.wait_with_output().unwrap().into() }
 }
 
 #[test]

@@ -62,11 +62,11 @@ impl Folder {
         command
     }
 
-    pub fn run(&self, arguments: &str) -> Run {
+    pub fn run(&self, arguments: &str) -> Finished {
         self.feed(arguments, b"")
     }
 
-    pub fn feed(&self, arguments: &str, input: &[u8]) -> Run {
+    pub fn feed(&self, arguments: &str, input: &[u8]) -> Finished {
         let mut child = self.command(arguments).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         thread::scope(|scope| {
@@ -96,19 +96,19 @@ impl Folder {
     }
 }
 
-pub struct Run {
+pub struct Finished {
     pub status: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
 }
 
-impl From<Output> for Run {
+impl From<Output> for Finished {
     fn from(output: Output) -> Self {
         Self { status: output.status.code(), stdout: output.stdout, stderr: String::from_utf8(output.stderr).unwrap() }
     }
 }
 
-impl Run {
+impl Finished {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, Some(status), "{}", self.stderr);

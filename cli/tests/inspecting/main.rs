@@ -8,14 +8,14 @@ use std::process::Command;
 
 use zeroparser_corpus::SchemaFiles;
 
-struct Run {
+struct Finished {
     status: i32,
     out: String,
     said: String,
 }
 
 /// Runs the command on `input` as standard input, with the schema's flags and the words of `call`.
-fn run(call: &str, schema: Option<SchemaFiles>, input: &[u8]) -> Run {
+fn run(call: &str, schema: Option<SchemaFiles>, input: &[u8]) -> Finished {
     let mut stdin = tempfile::tempfile().unwrap();
     stdin.write_all(input).unwrap();
     stdin.rewind().unwrap();
@@ -26,5 +26,5 @@ fn run(call: &str, schema: Option<SchemaFiles>, input: &[u8]) -> Run {
     }
     let done = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { status: done.status.code().unwrap(), out: text(done.stdout), said: text(done.stderr) }
+    Finished { status: done.status.code().unwrap(), out: text(done.stdout), said: text(done.stderr) }
 }

@@ -4,9 +4,9 @@ use zeroparser_corpus::{
     CLOSED, DAMAGED_ORDERS, EDGE_SCHEMAS, FEED, KAFKA_ORDERS, OPEN, ORDERS, SHOP, TRACES, cases, difference,
 };
 
-use crate::{Run, run};
+use crate::{Finished, run};
 
-fn assert_lines(done: &Run, expected: Vec<Value>) {
+fn assert_lines(done: &Finished, expected: Vec<Value>) {
     let lines = done.out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     assert_eq!(difference(&expected.into(), &lines.collect()), None, "{}", done.said);
 }

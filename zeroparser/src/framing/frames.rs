@@ -21,7 +21,7 @@ use crate::wire::Span;
 #[derive(Clone)]
 pub struct Frames {
     buffer: Bytes,
-    run: Arc<Run>,
+    run: Arc<Layout>,
     labels: Arc<Labels>,
 }
 
@@ -35,13 +35,13 @@ pub(super) struct Labels {
 
 /// Where each record of a run lies, in its buffer and in the input.
 #[derive(Debug)]
-pub(super) struct Run {
+pub(super) struct Layout {
     pub spans: Vec<Span>,
-    pub places: Places,
+    pub places: Locations,
 }
 
 #[derive(Debug)]
-pub(super) enum Places {
+pub(super) enum Locations {
     /// Records with no framing: the buffer is the input.
     Bare,
     /// Each frame starts where the one before ends, so the spans say it all.
@@ -52,11 +52,11 @@ pub(super) enum Places {
         offset: u64,
         start: usize,
     },
-    Listed(Vec<Place>),
+    Listed(Vec<Location>),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Location {
     pub index: u64,
     pub offset: u64,
     /// Where the payload starts in the buffer.
@@ -64,38 +64,38 @@ pub(super) struct Place {
     pub log_time: u64,
 }
 
-impl Run {
-    pub fn place(&self, buffer: &[u8], position: usize) -> Place {
+impl Layout {
+    pub fn place(&self, buffer: &[u8], position: usize) -> Location {
         match self.places {
-            Places::Bare => {
+            Locations::Bare => {
                 let start = self.spans[position].start();
-                Place { index: position as u64, offset: start as u64, payload: start, log_time: 0 }
+                Location { index: position as u64, offset: start as u64, payload: start, log_time: 0 }
             }
-            Places::Tiled { framing, index, offset, start } => {
+            Locations::Tiled { framing, index, offset, start } => {
                 let frame = match position.checked_sub(1) {
                     Some(before) => self.spans[before].end() + cut::trailer_bytes(framing),
                     None => start,
                 };
-                Place {
+                Location {
                     index: index + position as u64,
                     offset: offset + (frame - start) as u64,
                     payload: frame + cut::header_bytes(framing, &buffer[frame..]),
                     log_time: 0,
                 }
             }
-            Places::Listed(ref places) => places[position],
+            Locations::Listed(ref places) => places[position],
         }
     }
 
     /// Adds a record. `follows` says that its frame starts where the last one ends in `buffer`.
     #[inline]
-    pub fn push(&mut self, buffer: &[u8], message: Span, place: Place, follows: bool) {
+    pub fn push(&mut self, buffer: &[u8], message: Span, place: Location, follows: bool) {
         match &mut self.places {
-            Places::Listed(places) => places.push(place),
+            Locations::Listed(places) => places.push(place),
             _ if follows => {}
             _ => {
                 let earlier = (0..self.spans.len()).map(|position| self.place(buffer, position));
-                self.places = Places::Listed(earlier.chain([place]).collect());
+                self.places = Locations::Listed(earlier.chain([place]).collect());
             }
         }
         self.spans.push(message);
@@ -103,7 +103,7 @@ impl Run {
 }
 
 impl Frames {
-    pub(super) fn new(buffer: Bytes, run: Run, labels: Arc<Labels>) -> Self {
+    pub(super) fn new(buffer: Bytes, run: Layout, labels: Arc<Labels>) -> Self {
         Self { buffer, run: Arc::new(run), labels }
     }
 
@@ -118,7 +118,7 @@ impl Frames {
             buffer.extend_from_slice(record);
             spans.push(Span::new(start, buffer.len()));
         }
-        Ok(Self::new(buffer.into(), Run { spans, places: Places::Bare }, Arc::default()))
+        Ok(Self::new(buffer.into(), Layout { spans, places: Locations::Bare }, Arc::default()))
     }
 
     /// Takes records that already lie in one buffer, with no copy.
@@ -140,7 +140,7 @@ impl Frames {
             end = range.end;
             spans.push(Span::new(range.start, end));
         }
-        Ok(Self::new(buffer, Run { spans, places: Places::Bare }, Arc::default()))
+        Ok(Self::new(buffer, Layout { spans, places: Locations::Bare }, Arc::default()))
     }
 
     /// The number of records.
@@ -194,7 +194,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn place(self) -> Place {
+    fn place(self) -> Location {
         self.frames.run.place(&self.frames.buffer, self.position)
     }
 

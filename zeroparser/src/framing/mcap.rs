@@ -9,7 +9,7 @@ use mcap::McapError;
 use mcap::records::{Channel, Record, op};
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 
-use super::frames::{Labels, Place, Places, Run};
+use super::frames::{Labels, Layout, Location, Locations};
 use super::source::{End, Source};
 use super::{CaptureError, CaptureOptions, CaptureSummary, Frames, Reject, framing_error, too_large};
 use crate::wire::Span;
@@ -41,7 +41,7 @@ pub(super) struct Topic {
 
     buffer: Vec<u8>,
     spans: Vec<Span>,
-    places: Vec<Place>,
+    places: Vec<Location>,
     /// The error that ended the run.
     pending: Option<CaptureError>,
     summary: CaptureSummary,
@@ -126,7 +126,7 @@ impl Topic {
         if self.spans.is_empty() {
             return self.pending.take().map(Err);
         }
-        let run = Run { spans: mem::take(&mut self.spans), places: Places::Listed(mem::take(&mut self.places)) };
+        let run = Layout { spans: mem::take(&mut self.spans), places: Locations::Listed(mem::take(&mut self.places)) };
         let topic = self.first.as_ref().map(|channel| channel.topic.clone());
         let labels = Labels { source: self.options.source.clone(), topic, is_confluent: false };
         Some(Ok(Frames::new(mem::take(&mut self.buffer).into(), run, Arc::new(labels))))
@@ -135,7 +135,7 @@ impl Topic {
     /// Reads until a run is full, a record is bad or the file ends. Fails if it isn't clear which
     /// messages are meant.
     fn gather<R: Read>(&mut self, source: &mut Source<R>) -> Result<(), Error> {
-        let overhead = size_of::<Place>();
+        let overhead = size_of::<Location>();
         while !self.is_done
             && self.pending.is_none()
             && self.buffer.len() + self.spans.len() * overhead < self.options.chunk_bytes
@@ -231,7 +231,7 @@ impl Topic {
                 } else {
                     self.buffer.extend_from_slice(&data);
                     self.spans.push(Span::new(start, self.buffer.len()));
-                    self.places.push(Place { index, offset, payload: start, log_time: header.log_time });
+                    self.places.push(Location { index, offset, payload: start, log_time: header.log_time });
                     added = Some(header.channel_id);
                 }
             }

@@ -10,7 +10,7 @@ use super::body::{Bodies, Payload};
 use super::buffer::Intake;
 use super::confluent::Header;
 use super::cut::{self, Cut};
-use super::frames::{Labels, Place, Places, Run};
+use super::frames::{Labels, Layout, Location, Locations};
 use super::source::End;
 use super::{
     CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Reject, SchemaId, framing_error,
@@ -84,7 +84,7 @@ enum State {
 
 /// A run being gathered.
 struct Gathering {
-    run: Run,
+    run: Layout,
     /// The payloads, if they aren't in the window.
     copied: Vec<u8>,
     /// Where the run's last frame ends in the window.
@@ -220,17 +220,20 @@ impl Splitter {
 
         let (framing, copies) = (self.framing, self.copies);
         let places = match copies {
-            true => Places::Listed(Vec::new()),
-            false => Places::Tiled { framing, index: self.index, offset: self.offset(), start: self.position },
+            true => Locations::Listed(Vec::new()),
+            false => Locations::Tiled { framing, index: self.index, offset: self.offset(), start: self.position },
         };
         let spans = Vec::with_capacity(self.last_run + self.last_run / 8);
-        let mut gathering = Gathering { run: Run { spans, places }, copied: Vec::new(), end: self.position };
+        let mut gathering = Gathering { run: Layout { spans, places }, copied: Vec::new(), end: self.position };
         while self.state == State::Splitting
             && self.pending.is_none()
             && self.copies == copies
             && gathering.copied.len() < self.chunk
         {
-            if self.is_plain && gathering.end == self.position && matches!(gathering.run.places, Places::Tiled { .. }) {
+            if self.is_plain
+                && gathering.end == self.position
+                && matches!(gathering.run.places, Locations::Tiled { .. })
+            {
                 let spans = &mut gathering.run.spans;
                 let before = spans.len();
                 self.position = cut::cut_plain(framing, &window, self.position, self.limit, spans);
@@ -296,7 +299,8 @@ impl Splitter {
         match payload {
             Ok((buffer, payload)) => match self.header_size(&buffer[payload.clone()]) {
                 Ok(Some(header)) => {
-                    let place = Place { index: self.index, offset: self.offset(), payload: payload.start, log_time: 0 };
+                    let place =
+                        Location { index: self.index, offset: self.offset(), payload: payload.start, log_time: 0 };
                     run.push(buffer, Span::new(payload.start + header, payload.end), place, *end == self.position);
                     *end = self.position + size;
                 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::tables::{EnumDef, FieldDef, MessageDef, Tables, WellKnownType};
 use super::{Kind, SchemaError};
-use crate::wire::WireType;
 
 /// A message's definition. It is cheap to clone, and keeps its schema alive.
 #[derive(Clone)]
@@ -57,12 +56,12 @@ impl MessageType {
         self.def().well_known
     }
 
-    #[doc(hidden)]
+    /// Whether it is the type of a map's entries, with a `key` and a `value`.
     pub fn is_map_entry(&self) -> bool {
         self.def().is_map_entry
     }
 
-    #[doc(hidden)]
+    /// Whether it has the option `message_set_wire_format`.
     pub fn is_message_set(&self) -> bool {
         self.def().is_message_set
     }
@@ -156,24 +155,17 @@ impl Field {
         (self.kind() == Kind::Enum).then(|| EnumType { tables: self.owner.tables.clone(), id: self.def().type_id })
     }
 
-    /// The tags under which the field is known: a list of numbers may be packed or not.
-    #[doc(hidden)]
-    pub fn tags(&self) -> impl Iterator<Item = u32> + use<> {
-        let packed = (self.is_repeated() && self.kind().is_packable()).then(|| WireType::Length.tag(self.number()));
-        [self.kind().wire_type().tag(self.number())].into_iter().chain(packed)
-    }
-
-    #[doc(hidden)]
+    /// Whether it is a list that is written packed. Either form is read.
     pub fn is_packed(&self) -> bool {
         self.def().is_packed
     }
 
-    #[doc(hidden)]
+    /// Whether it is a string that must be UTF-8 for its message to parse, as in proto3.
     pub fn checks_utf8(&self) -> bool {
         self.def().checks_utf8
     }
 
-    #[doc(hidden)]
+    /// Whether it is an enum whose unlisted values are unknown fields, as in proto2.
     pub fn is_closed_enum(&self) -> bool {
         self.def().is_closed_enum
     }
@@ -185,7 +177,6 @@ impl Field {
     }
 
     /// The default of a string or bytes field.
-    #[doc(hidden)]
     pub fn default_bytes(&self) -> &[u8] {
         &self.def().default_bytes
     }

@@ -69,7 +69,6 @@ impl Kind {
     }
 
     /// Whether values are messages: `Message` or `Group`.
-    #[doc(hidden)]
     #[inline]
     pub fn is_message(self) -> bool {
         matches!(self, Self::Message | Self::Group)

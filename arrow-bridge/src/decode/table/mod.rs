@@ -24,7 +24,7 @@ use zeroparser::internal::Span;
 use zeroparser::internal::wire::{Cpu, Portable};
 
 pub(crate) use required::Required;
-pub(crate) use routes::Feed;
+pub(crate) use routes::{Feed, tags_of};
 pub(crate) use unknown::refusal;
 
 use super::block::{Block, CHUNK, Chunk, Width};

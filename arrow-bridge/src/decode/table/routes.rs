@@ -68,6 +68,13 @@ pub(super) struct Routes {
     fields: Vec<Option<LaneField>>,
 }
 
+/// The tags under which a field is known: a list of numbers may be packed or not.
+pub(crate) fn tags_of(field: &Field) -> impl Iterator<Item = u32> + use<> {
+    let single = field.kind().wire_type();
+    let may_be_packed = field.is_repeated() && !matches!(single, WireType::Length | WireType::StartGroup);
+    [single.tag(field.number())].into_iter().chain(may_be_packed.then(|| WireType::Length.tag(field.number())))
+}
+
 impl Routes {
     pub fn new(message: &MessageType, path: &str, levels: usize, feeds: &[Feed]) -> Self {
         let (mut field_lanes, mut case_lanes) = (HashMap::new(), HashMap::new());
@@ -93,7 +100,7 @@ impl Routes {
             let (column, case) =
                 (field_lanes.get(&field.number()), field.oneof().and_then(|oneof| case_lanes.get(oneof)));
             if column.is_none() && case.is_none() {
-                tags.extend(field.tags().map(|tag| (tag, Route { op: Op::Skip, ..Route::default() })));
+                tags.extend(tags_of(&field).map(|tag| (tag, Route { op: Op::Skip, ..Route::default() })));
                 continue;
             }
             let lane = column.copied().unwrap_or_else(|| spare_lane(&mut fields));
@@ -106,7 +113,7 @@ impl Routes {
                 field,
             };
             let route = |tag| Route { op: known.op(tag, levels), is_in_oneof: case.is_some(), lane };
-            tags.extend(known.field.tags().map(|tag| (tag, route(tag))));
+            tags.extend(tags_of(&known.field).map(|tag| (tag, route(tag))));
             fields[lane as usize] = Some(known);
         }
         Self { tags: TagTable::new(tags), message: message.clone(), path: path.to_owned(), levels, fields }

@@ -28,15 +28,15 @@ const ROWS_AT_ONCE: usize = 4096;
 
 /// Consecutive row groups that become one.
 #[derive(Default)]
-pub struct Run<'a> {
+pub struct Stretch<'a> {
     members: Vec<(&'a Source, usize)>,
     rows: i64,
     bytes: i64,
 }
 
 /// Joins row groups in order while they fit. None is split.
-pub fn runs(sources: &[Source], max_rows: i64) -> Vec<Run<'_>> {
-    let mut runs: Vec<Run> = Vec::new();
+pub fn runs(sources: &[Source], max_rows: i64) -> Vec<Stretch<'_>> {
+    let mut runs: Vec<Stretch> = Vec::new();
     for source in sources {
         for group in source.row_groups() {
             let metadata = source.metadata.row_group(group);
@@ -47,14 +47,14 @@ pub fn runs(sources: &[Source], max_rows: i64) -> Vec<Run<'_>> {
                     run.rows += rows;
                     run.bytes += bytes;
                 }
-                _ => runs.push(Run { members: vec![(source, group)], rows, bytes }),
+                _ => runs.push(Stretch { members: vec![(source, group)], rows, bytes }),
             }
         }
     }
     runs
 }
 
-impl Run<'_> {
+impl Stretch<'_> {
     /// The size of its pages in the inputs.
     pub fn stored_bytes(&self) -> u64 {
         self.members.iter().map(|&(source, group)| source.metadata.row_group(group).compressed_size() as u64).sum()

@@ -50,7 +50,7 @@ pub(super) fn choose<R: Read>(source: &mut Source<R>, options: &CaptureOptions) 
         }
         let trials = trials(head);
         let best = best(head, &trials, is_last);
-        let is_settled = match best[..] {
+        let is_decided = match best[..] {
             [only] => only.is_convincing() || only.framing == Framing::TfRecord,
             // More input can only help a framing that has yet to meet many records.
             [] => {
@@ -59,7 +59,7 @@ pub(super) fn choose<R: Read>(source: &mut Source<R>, options: &CaptureOptions) 
             }
             _ => false,
         };
-        if is_last || is_settled {
+        if is_last || is_decided {
             return decide(head, &trials, &best).map_err(|error| match (source.end(), &source.warning) {
                 (Some(End::Failed(failure)), _) => failure.clone(),
                 (_, Some(warning)) => framing_error(format!("{warning}; {error}")),
