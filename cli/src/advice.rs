@@ -1,16 +1,14 @@
-//! What to try next when an input's records are bad, or seem to be of another message.
+//! Asks the library what to try next for one of a command's inputs.
 
 use std::collections::HashMap;
 use std::io::Read;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use zeroparser::{CaptureOptions, CaptureReader, MessageType};
+use zeroparser::{Advice, CaptureOptions, CaptureReader};
 
 use crate::inputs::Input;
 
-/// Judges the head of an input against other framings and messages.
-///
-/// That takes time, so a file is opened again only when advice is wanted. A pipe is judged as it is read.
+/// Gives the [`Advice`] on an input. A file is opened again when that is wanted, and a pipe's head is kept.
 #[derive(Clone)]
 pub struct Advisor {
     options: CaptureOptions,
@@ -18,44 +16,30 @@ pub struct Advisor {
     of_pipes: Arc<Mutex<HashMap<String, Advice>>>,
 }
 
-#[derive(Clone)]
-struct Advice {
-    suggestion: Option<String>,
-    better_message: Option<MessageType>,
-}
-
-impl Advice {
-    fn of(reader: &CaptureReader<impl Read>) -> Self {
-        Self { suggestion: reader.suggestion(), better_message: reader.better_message() }
-    }
-}
-
 impl Advisor {
     pub fn new(options: &CaptureOptions, inputs: &[Input]) -> Self {
         Self { options: options.clone(), inputs: inputs.into(), of_pipes: Arc::default() }
     }
 
-    /// Takes note of an input whose first records have just been read.
-    pub fn watch(&self, input: &Input, reader: &CaptureReader<impl Read>) {
-        if input.size().is_none() {
-            self.of_pipes().insert(input.name(), Advice::of(reader));
-        }
+    /// Keeps what has been read so far of the head of the pipe named `name`.
+    pub fn watch(&self, name: &str, reader: &CaptureReader<impl Read>) {
+        self.of_pipes().insert(name.to_owned(), reader.advice());
     }
 
     /// What to try for the input named `source`, which has a bad record: a sentence, if its head fits something else.
     pub fn suggestion(&self, source: &str) -> Option<String> {
-        self.advice(self.inputs.iter().find(|input| input.name() == source)?)?.suggestion
+        self.advice(self.inputs.iter().find(|input| input.name() == source)?)?.suggestion()
     }
 
-    /// The warning for a run in which most fields were unknown to `message`.
-    pub fn wrong_message(&self, message: &MessageType) -> String {
-        let first = self.inputs.iter().find(|input| input.size() != Some(0));
-        let hint = match first.and_then(|input| self.advice(input)) {
-            Some(Advice { better_message: Some(better), .. }) => format!("; -m {} fits better", better.full_name()),
-            Some(Advice { suggestion: Some(suggestion), .. }) => format!("; {suggestion}"),
-            _ => String::new(),
+    /// The warning for a run with so many bytes of unknown and of known fields, if its message seems wrong.
+    pub fn wrong_message(&self, unknown_bytes: u64, known_bytes: u64) -> Option<String> {
+        let mut inputs = self.inputs.iter().filter(|input| input.size() != Some(0));
+        let warning = inputs.find_map(|input| self.advice(input))?.wrong_message(unknown_bytes, known_bytes)?;
+        let short = |name: &str, value: Option<&str>| match (name, value) {
+            ("message", Some(message)) => format!("-m {message}"),
+            _ => crate::terminal::flag(name, value),
         };
-        format!("most of the input is unknown to {}, so that is probably the wrong message{hint}", message.full_name())
+        Some(zeroparser::reword_options(&warning, short).into_owned())
     }
 
     fn advice(&self, input: &Input) -> Option<Advice> {
@@ -63,9 +47,8 @@ impl Advisor {
             return self.of_pipes().get(&input.name()).cloned();
         }
         let mut reader = self.options.clone().with_file_name(input.name()).open(input.open().ok()?).ok()?;
-        // A reader keeps only as much of the head as it has read.
-        reader.next();
-        Some(Advice::of(&reader))
+        reader.read_head();
+        Some(reader.advice())
     }
 
     fn of_pipes(&self) -> MutexGuard<'_, HashMap<String, Advice>> {

@@ -13,11 +13,14 @@ use crate::advice::Advisor;
 use crate::exit::wrong_call;
 use crate::flags::{CaptureFlags, SchemaFlags, sole_message};
 use crate::inputs::Input;
+use crate::pipe::Pipe;
 use crate::report::Report;
 use crate::terminal::counted;
 
 /// How many schema ids the summary lists.
 const SHOWN_IDS: usize = 10;
+/// After so many reads of a pipe, enough of its head is kept for advice.
+const WATCHED_READS: usize = 20;
 
 /// Gives runs of records and bad records in input order. An outer error ends the run.
 pub struct Captures {
@@ -41,8 +44,8 @@ pub struct Captures {
 
 struct Current {
     name: String,
-    /// Taken when its head has been read.
-    unwatched: Option<Input>,
+    /// How many more of a pipe's reads may add to its head.
+    watched_reads: usize,
     reader: CaptureReader<Box<dyn Read + Send>>,
 }
 
@@ -136,8 +139,10 @@ impl Captures {
         self.close_current();
         let Some(input) = self.waiting.next() else { return Ok(None) };
         let name = input.name();
-        let source: Box<dyn Read + Send> = Box::new(self.report.track(input.open()?));
-        let reader = self.options.clone().with_file_name(&name).open(source).with_context(|| name.clone())?;
+        let is_pipe = input.size().is_none();
+        let (options, source) = open_input(&self.options, &input)?;
+        let source: Box<dyn Read + Send> = Box::new(self.report.track(source));
+        let reader = options.open(source).with_context(|| name.clone())?;
         if self.detects && input.size() != Some(0) {
             let header = if reader.is_confluent() { " with Confluent headers" } else { "" };
             let mut found = format!("framing {}{header}", reader.framing());
@@ -156,7 +161,7 @@ impl Captures {
             }
             _ => {}
         }
-        self.current = Some(Current { name, unwatched: Some(input.clone()), reader });
+        self.current = Some(Current { name, watched_reads: if is_pipe { WATCHED_READS } else { 0 }, reader });
         Ok(Some(input))
     }
 
@@ -176,6 +181,13 @@ impl Captures {
     }
 }
 
+/// The options for one input, and its bytes. A pipe's records are given as they arrive.
+pub fn open_input(options: &CaptureOptions, input: &Input) -> Result<(CaptureOptions, Box<dyn Read + Send>)> {
+    let is_pipe = input.size().is_none();
+    let source = if is_pipe { Box::new(Pipe::new(input.open()?)?) } else { input.open()? };
+    Ok((options.clone().with_file_name(input.name()).with_live(is_pipe), source))
+}
+
 /// Whether `name` is the message's full name or an end of it.
 fn is_named(message: &MessageType, name: &str) -> bool {
     format!(".{}", message.full_name()).ends_with(&format!(".{}", name.trim_start_matches('.')))
@@ -186,10 +198,11 @@ impl Iterator for Captures {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let Current { name, unwatched, reader } = self.current.as_mut()?;
+            let Current { name, watched_reads, reader } = self.current.as_mut()?;
             let read = reader.next();
-            if let Some(input) = unwatched.take() {
-                self.advisor.watch(&input, reader);
+            if *watched_reads > 0 {
+                *watched_reads -= 1;
+                self.advisor.watch(name, reader);
             }
             match read {
                 Some(Ok(frames)) => {

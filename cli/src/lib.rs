@@ -13,6 +13,7 @@ pub mod flags;
 pub mod inputs;
 mod interrupt;
 mod output;
+mod pipe;
 mod pipeline;
 mod rejects;
 pub mod report;

@@ -39,8 +39,8 @@ mod wording;
 
 pub use error::{Error, ErrorKind};
 pub use framing::{
-    CaptureError, CaptureOptions, CaptureReader, CaptureSummary, CaptureWriter, Compression, Frame, Frames, Framing,
-    Reject, SchemaId, Splitter,
+    Advice, CaptureError, CaptureOptions, CaptureReader, CaptureSummary, CaptureWriter, Compression, Frame, Frames,
+    Framing, MessageFit, Reject, SchemaId, Splitter,
 };
 pub use inspect::{Inspector, Node, NodeValue, Nodes};
 pub use json::{JsonParser, JsonPrinter};

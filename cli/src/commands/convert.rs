@@ -191,8 +191,10 @@ impl Convert {
         let rejected = rejects.finish()?;
 
         let total = |count: fn(&Counts) -> u64| counts.iter().map(count).sum::<u64>();
-        if total(Counts::unknown_bytes) > total(Counts::known_bytes) && !is_quiet {
-            report.warn(&advisor.wrong_message(&message));
+        if !is_quiet
+            && let Some(warning) = advisor.wrong_message(total(Counts::unknown_bytes), total(Counts::known_bytes))
+        {
+            report.warn(&warning);
         }
         let mut summary = match pipeline.limit {
             Some(limit) if limit == rows => vec![format!("stopped after {}", counted(rows, "row"))],

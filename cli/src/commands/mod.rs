@@ -4,6 +4,7 @@ mod compact;
 mod completions;
 mod convert;
 mod encode;
+mod identify;
 mod print;
 mod schema;
 mod validate;
@@ -19,6 +20,7 @@ pub enum Command {
     Encode(Box<encode::Encode>),
     Print(Box<print::Print>),
     Validate(Box<validate::Validate>),
+    Identify(Box<identify::Identify>),
     Schema(Box<schema::Describe>),
     Compact(compact::Compact),
     Completions(completions::Completions),
@@ -31,6 +33,7 @@ impl Command {
             Self::Encode(command) => command.run(is_quiet)?,
             Self::Print(command) => command.run(is_quiet)?,
             Self::Validate(command) => return command.run(is_quiet),
+            Self::Identify(command) => command.run(is_quiet)?,
             Self::Schema(command) => command.run(is_quiet)?,
             Self::Compact(command) => command.run(is_quiet)?,
             Self::Completions(command) => command.run()?,

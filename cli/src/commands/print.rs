@@ -125,8 +125,8 @@ impl Print {
             report.warn(&format!("{strings} with invalid UTF-8 printed as b'...', which is not canonical ProtoJSON"));
         }
         let mut summary = vec![format!("{} printed", counted(printed, "record")), counted(rejected, "reject")];
-        if let Some((validator, message)) = validator.zip(message) {
-            summary.push(drift::summarize(&validator, bytes, &message, &captures.advisor(), &report));
+        if let Some(validator) = validator {
+            summary.push(drift::summarize(&validator, bytes, &captures.advisor(), &report));
         }
         summary.extend(captures.finish());
         report.finish(&summary);

@@ -62,7 +62,7 @@ impl Validate {
             report.warn(&format!("{source}: {suggestion}"));
         }
         let mut summary = vec![counted(captures.records(), "record"), counted(findings.bad_records, "bad record")];
-        summary.push(drift::summarize(&findings.validator, findings.bytes, &message, &advisor, &report));
+        summary.push(drift::summarize(&findings.validator, findings.bytes, &advisor, &report));
         summary.extend(captures.finish());
         report.finish(&summary);
         Ok(status)

@@ -66,7 +66,7 @@ impl Bodies {
         };
         // zstd's magic is also the start of a valid message, which gzip's never is.
         let is_guess = self.compression == Compression::Auto && compression == Compression::Zstd;
-        let may_be_plain = decompress::require(compression).is_ok() || super::detect::is_wire(body);
+        let may_be_plain = decompress::require(compression).is_ok() || super::score::is_wire(body);
         if is_guess && may_be_plain && error.kind() != ErrorKind::Limit && out.len() == start {
             return Ok(Payload::InPlace);
         }

@@ -19,10 +19,20 @@ type Pool = Mutex<Vec<Vec<u8>>>;
 pub(super) struct Intake {
     storage: Vec<u8>,
     filled: usize,
+    /// Whether the input is live: there is room at once for all that has arrived.
+    is_live: bool,
     pool: Arc<Pool>,
 }
 
 impl Intake {
+    pub fn new(is_live: bool) -> Self {
+        Self { is_live, ..Self::default() }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.storage[..self.filled]
+    }
+
     pub fn len(&self) -> usize {
         self.filled
     }
@@ -33,7 +43,8 @@ impl Intake {
             self.storage = self.pool.lock().ok().and_then(|mut pool| pool.pop()).unwrap_or_default();
         }
         if self.filled == self.storage.len() {
-            let size = goal.min(self.filled + self.filled.clamp(MIN_GROWTH, MAX_GROWTH));
+            let growth = if self.is_live { MAX_GROWTH } else { self.filled.clamp(MIN_GROWTH, MAX_GROWTH) };
+            let size = goal.min(self.filled + growth);
             if size > self.storage.capacity() {
                 let capacity = goal.min(size.saturating_mul(2));
                 self.storage.try_reserve_exact(capacity - self.filled).map_err(|_| {
@@ -65,6 +76,10 @@ impl Intake {
 
     /// Shares what has been filled, and starts afresh.
     pub fn freeze(&mut self) -> Bytes {
+        // A few records must not hold a whole buffer.
+        if self.is_live && self.filled < self.storage.len() / 2 {
+            return Bytes::copy_from_slice(&self.storage[..std::mem::take(&mut self.filled)]);
+        }
         let (storage, filled) = (std::mem::take(&mut self.storage), std::mem::take(&mut self.filled));
         Bytes::from_owner(Loan { storage, filled, pool: Arc::downgrade(&self.pool) })
     }

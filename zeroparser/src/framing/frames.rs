@@ -38,6 +38,8 @@ pub(super) struct Labels {
 pub(super) struct Layout {
     pub spans: Vec<Span>,
     pub places: Locations,
+    /// Where the last frame ends in the input.
+    pub end: u64,
 }
 
 #[derive(Debug)]
@@ -118,7 +120,8 @@ impl Frames {
             buffer.extend_from_slice(record);
             spans.push(Span::new(start, buffer.len()));
         }
-        Ok(Self::new(buffer.into(), Layout { spans, places: Locations::Bare }, Arc::default()))
+        let end = buffer.len() as u64;
+        Ok(Self::new(buffer.into(), Layout { spans, places: Locations::Bare, end }, Arc::default()))
     }
 
     /// Takes records that already lie in one buffer, with no copy.
@@ -140,7 +143,7 @@ impl Frames {
             end = range.end;
             spans.push(Span::new(range.start, end));
         }
-        Ok(Self::new(buffer, Layout { spans, places: Locations::Bare }, Arc::default()))
+        Ok(Self::new(buffer, Layout { spans, places: Locations::Bare, end: end as u64 }, Arc::default()))
     }
 
     /// The number of records.
@@ -172,6 +175,12 @@ impl Frames {
     /// The records in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Frame<'_>> + DoubleEndedIterator + Clone {
         (0..self.len()).map(|position| Frame { frames: self, position })
+    }
+
+    /// Where the last record's frame ends in the decompressed input. Reading can resume there, with
+    /// the number after that record's.
+    pub fn end_offset(&self) -> u64 {
+        self.run.end
     }
 
     /// The name of the input, which is empty if it has none.

@@ -38,6 +38,8 @@ pub(super) struct Topic {
     index: u64,
     is_past_data: bool,
     is_done: bool,
+    /// Whether the reader has given all that it can without more input.
+    wants_input: bool,
 
     buffer: Vec<u8>,
     spans: Vec<Span>,
@@ -65,6 +67,7 @@ impl Topic {
             index: 0,
             is_past_data: false,
             is_done: false,
+            wants_input: false,
             buffer: Vec::new(),
             spans: Vec::new(),
             places: Vec::new(),
@@ -126,7 +129,11 @@ impl Topic {
         if self.spans.is_empty() {
             return self.pending.take().map(Err);
         }
-        let run = Layout { spans: mem::take(&mut self.spans), places: Locations::Listed(mem::take(&mut self.places)) };
+        let last = self.places.last().zip(self.spans.last());
+        let overhead = RECORD_HEADER_BYTES + MESSAGE_HEADER_BYTES as u64;
+        let end = last.map_or(0, |(place, span)| place.offset + overhead + span.range().len() as u64);
+        let run =
+            Layout { spans: mem::take(&mut self.spans), places: Locations::Listed(mem::take(&mut self.places)), end };
         let topic = self.first.as_ref().map(|channel| channel.topic.clone());
         let labels = Labels { source: self.options.source.clone(), topic, is_confluent: false };
         Some(Ok(Frames::new(mem::take(&mut self.buffer).into(), run, Arc::new(labels))))
@@ -140,6 +147,9 @@ impl Topic {
             && self.pending.is_none()
             && self.buffer.len() + self.spans.len() * overhead < self.options.chunk_bytes
         {
+            if self.wants_input && !self.spans.is_empty() && source.may_wait() {
+                break;
+            }
             let Some(id) = self.step(source) else { continue };
             let channel = &self.channels[&id];
             let problem = match &self.first {
@@ -192,7 +202,12 @@ impl Topic {
     fn step<R: Read>(&mut self, source: &mut Source<R>) -> Option<u16> {
         let (opcode, data) = match self.reader.next_event() {
             Some(Ok(LinearReadEvent::Record { opcode, data })) => (opcode, data),
+            Some(Ok(LinearReadEvent::ReadRequest(_))) if !self.wants_input => {
+                self.wants_input = true;
+                return None;
+            }
             Some(Ok(LinearReadEvent::ReadRequest(size))) => {
+                self.wants_input = false;
                 // The size comes from the file, so memory is taken only as the bytes arrive.
                 match source.read(self.reader.insert(size.clamp(1, 1 << 20))) {
                     Ok(count) => self.reader.notify_read(count),
@@ -279,7 +294,7 @@ impl Topic {
             McapError::UnexpectedEof => {
                 let error = framing_error("the MCAP file is cut off");
                 let reject = Reject::new(&self.options.source, self.index, self.offset, Vec::new(), error);
-                self.pending = Some(CaptureError::Record(reject));
+                self.pending = Some(CaptureError::Record(reject.incomplete()));
             }
             McapError::BadMagic if self.offset == mcap::MAGIC.len() as u64 => {
                 self.pending = Some(CaptureError::Input(framing_error("the input doesn't begin like a MCAP file")));

@@ -3,6 +3,7 @@
 //! Bytes go `decompress` → `source` → `splitter` → [`Frames`]. `cut` knows where one frame ends
 //! and `body` what is inside it; `detect` tries both on the head of the input.
 
+mod advice;
 mod body;
 mod buffer;
 mod confluent;
@@ -16,19 +17,23 @@ mod lines;
 #[cfg(feature = "mcap")]
 mod mcap;
 mod options;
+mod rank;
 mod reader;
 mod reject;
+mod score;
 mod source;
 mod splitter;
 mod summary;
 mod writer;
 
+pub use advice::Advice;
 pub use confluent::{SchemaId, confluent_header, confluent_header_len, message_indexes};
 pub use decompress::{compression_of, decompressed};
 pub use entry::RejectEntry;
 pub use format::{Compression, Framing};
 pub use frames::{Frame, Frames};
 pub use options::CaptureOptions;
+pub use rank::MessageFit;
 pub use reader::CaptureReader;
 pub use reject::{CaptureError, Reject};
 pub use splitter::Splitter;

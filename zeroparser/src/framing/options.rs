@@ -2,7 +2,9 @@
 
 use std::io::Read;
 
-use super::{CaptureReader, Compression, Framing, MAX_RECORD_BYTES, SchemaId, Splitter, decompress, framing_error};
+use super::{
+    CaptureReader, Compression, Framing, MAX_RECORD_BYTES, MessageFit, SchemaId, Splitter, decompress, framing_error,
+};
 use crate::{Error, MessageType, Schema};
 
 /// Opens captures. By default the framing and the compression are detected.
@@ -31,6 +33,7 @@ pub struct CaptureOptions {
     pub(super) schema: Option<Schema>,
     pub(super) source: String,
     pub(super) chunk_bytes: usize,
+    pub(super) is_live: bool,
 }
 
 impl Default for CaptureOptions {
@@ -46,6 +49,7 @@ impl Default for CaptureOptions {
             schema: None,
             source: String::new(),
             chunk_bytes: 1 << 20,
+            is_live: false,
         }
     }
 }
@@ -113,9 +117,19 @@ impl CaptureOptions {
     }
 
     /// Sets how much input is gathered for one run of records: 1 MiB by default, and at most 1 GiB.
-    /// With 1, each record is given as soon as it is whole, which suits a live stream.
+    /// With 1, each record is given alone as soon as it is whole.
     pub fn with_chunk_bytes(mut self, bytes: usize) -> Self {
         self.chunk_bytes = bytes.clamp(1, 1 << 30);
+        self
+    }
+
+    /// Suits an input that may pause, such as a pipe or a socket. The records that a `read` or a push
+    /// completes are given before more input is asked for, so runs follow the sizes of the reads.
+    ///
+    /// [`Framing::Auto`] then decides as soon as what has arrived fits one framing. If the input
+    /// goes on to fit another, reading ends with an error.
+    pub fn with_live(mut self, is_live: bool) -> Self {
+        self.is_live = is_live;
         self
     }
 
@@ -132,6 +146,22 @@ impl CaptureOptions {
     /// `reader` needs no buffering. An error doesn't name the input.
     pub fn open<R: Read>(&self, reader: R) -> Result<CaptureReader<R>, Error> {
         CaptureReader::open(self.clone(), reader)
+    }
+
+    /// Ranks the messages of the schema by how well they explain the first records of the input,
+    /// the best first. The framing is found without their help. A MCAP file brings its own schema.
+    ///
+    /// ```
+    /// use zeroparser::{CaptureOptions, Schema};
+    ///
+    /// let source = "syntax = 'proto3'; message Count { int32 n = 1; } message Name { string text = 1; }";
+    /// let schema = Schema::from_sources([("a.proto", source)])?;
+    /// let fits = CaptureOptions::new().with_schema(&schema).rank_messages(&b"0a03746561\n"[..])?;
+    /// assert_eq!((fits[0].message().name(), fits[0].score()), ("Name", 1.0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn rank_messages(&self, reader: impl Read) -> Result<Vec<MessageFit>, Error> {
+        super::rank::of_capture(self, reader)
     }
 
     /// A splitter for input that is pushed, not read. The framing must be named, and not MCAP.

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::Read;
 
-use super::source::Source;
+use super::source::{HEAD_BYTES, Source};
 use super::{
-    CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Splitter, detect, framing_error,
+    Advice, CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Splitter, detect, framing_error,
 };
 use crate::{Error, MessageType};
 
@@ -24,9 +24,13 @@ pub struct CaptureReader<R: Read> {
     records: Records,
     read_ahead: VecDeque<Result<Frames, CaptureError>>,
     warnings: Vec<String>,
+    /// The size of the head on which the framing of a live input was last judged, while that is in doubt.
+    judged: Option<usize>,
 }
 
 enum Records {
+    /// Ended by a wrong guess, with what had been counted.
+    Abandoned(CaptureSummary),
     Split(Box<Splitter>),
     #[cfg(feature = "mcap")]
     Mcap(Box<super::mcap::Topic>),
@@ -39,10 +43,12 @@ impl<R: Read> CaptureReader<R> {
         if source.compression != Compression::None {
             options.compression = Compression::Auto;
         }
+        let mut judged = None;
         if options.framing == Framing::Auto {
             let choice = detect::choose(&mut source, &options)?;
             (options.framing, options.confluent) = (choice.framing, choice.is_confluent);
             warnings.extend(choice.warning);
+            judged = Some(source.head().0.len()).filter(|&size| size < HEAD_BYTES && source.end().is_none());
         }
         let records = match options.framing {
             Framing::Mcap if options.is_confluent() => {
@@ -65,7 +71,7 @@ impl<R: Read> CaptureReader<R> {
                 Records::Split(Box::new(Splitter::new(&options)))
             }
         };
-        let mut reader = Self { options, source, records, read_ahead: VecDeque::new(), warnings };
+        let mut reader = Self { options, source, records, read_ahead: VecDeque::new(), warnings, judged };
         if reader.options.message.is_none() {
             reader.options.message = reader.message_in_header().or_else(|| reader.options.message_type());
         }
@@ -86,10 +92,31 @@ impl<R: Read> CaptureReader<R> {
     }
 
     fn read(&mut self) -> Option<Result<Frames, CaptureError>> {
-        match &mut self.records {
+        let item = match &mut self.records {
+            Records::Abandoned(_) => None,
             Records::Split(splitter) => splitter.pull(|buffer| self.source.read(buffer)),
             #[cfg(feature = "mcap")]
-            Records::Mcap(topic) => topic.pull(&mut self.source),
+            Records::Mcap(topic) => return topic.pull(&mut self.source),
+        };
+        let (head, is_whole) = self.source.head();
+        let is_last = head.len() >= HEAD_BYTES || self.source.end().is_some();
+        let is_bad = matches!(item, Some(Err(_)));
+        if self.judged.is_some_and(|judged| is_last || head.len() >= 2 * judged || is_bad && head.len() > judged) {
+            self.judged = (!is_last).then_some(head.len());
+            if let Err(error) = detect::confirm(head, is_whole, &self.options) {
+                (self.records, self.judged) = (Records::Abandoned(self.counts()), None);
+                return Some(Err(CaptureError::Input(error)));
+            }
+        }
+        item
+    }
+
+    fn counts(&self) -> CaptureSummary {
+        match &self.records {
+            Records::Abandoned(summary) => summary.clone(),
+            Records::Split(splitter) => splitter.summary(),
+            #[cfg(feature = "mcap")]
+            Records::Mcap(topic) => topic.summary(),
         }
     }
 
@@ -116,13 +143,21 @@ impl<R: Read> CaptureReader<R> {
 
     /// Counts and warnings so far.
     pub fn summary(&self) -> CaptureSummary {
-        let mut summary = match &self.records {
-            Records::Split(splitter) => splitter.summary(),
-            #[cfg(feature = "mcap")]
-            Records::Mcap(topic) => topic.summary(),
-        };
+        let mut summary = self.counts();
         summary.warnings.splice(..0, self.warnings.iter().cloned());
         summary
+    }
+
+    /// Reads the head of the input ahead, for [`advice`](Self::advice) before any record is read.
+    #[doc(hidden)]
+    pub fn read_head(&mut self) {
+        self.source.extend_head(HEAD_BYTES);
+    }
+
+    /// A second opinion on the framing and the message type, from the head that has been read so far.
+    pub fn advice(&self) -> Advice {
+        let (head, is_whole) = self.source.head();
+        Advice { head: head.to_vec(), is_whole, options: self.options.clone() }
     }
 
     /// What to try when reading has failed, as a sentence: another framing that fits the head of

@@ -18,6 +18,7 @@ struct Details {
     payload: Vec<u8>,
     at: usize,
     error: Error,
+    is_incomplete: bool,
 }
 
 impl Reject {
@@ -25,7 +26,21 @@ impl Reject {
     #[cold]
     pub(super) fn new(source: &str, record: u64, offset: u64, payload: Vec<u8>, error: Error) -> Self {
         let at = error.offset().unwrap_or(0).min(payload.len());
-        Self(Box::new(Details { source: source.to_owned(), record, offset, row: None, payload, at, error }))
+        Self(Box::new(Details {
+            source: source.to_owned(),
+            record,
+            offset,
+            row: None,
+            payload,
+            at,
+            error,
+            is_incomplete: false,
+        }))
+    }
+
+    pub(super) fn incomplete(mut self) -> Self {
+        self.0.is_incomplete = true;
+        self
     }
 
     /// Rejects a whole record. The offset of `error` is within the frame's message.
@@ -81,6 +96,12 @@ impl Reject {
     /// The field at fault and the cause.
     pub fn error(&self) -> &Error {
         &self.0.error
+    }
+
+    /// Whether the only fault is that the input ends inside the record. In a file that is still being
+    /// written, it may be whole later.
+    pub fn is_incomplete(&self) -> bool {
+        self.0.is_incomplete
     }
 
     /// The same reject, with the options in its cause named as by [`reword_options`](crate::reword_options).

@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Chain, Cursor, Read};
 
 use super::cut::{Varint, varint};
 use super::decompress::{self, Decompressor, SNAPPY_STREAM_MAGIC, Stream, compression_of, damaged};
-use super::{CaptureOptions, Compression, Framing, detect};
+use super::{CaptureOptions, Compression, Framing, score};
 use crate::{Error, ErrorKind};
 
 /// How much of the head is kept for explaining a failure.
@@ -27,6 +27,7 @@ pub(super) struct Source<R: Read> {
     pub compression: Compression,
     /// Why an input that begins like compressed data is read as plain.
     pub warning: Option<String>,
+    is_live: bool,
     head: Vec<u8>,
     /// How many bytes have come from the stream, and how many of those have been handed on.
     taken: u64,
@@ -41,7 +42,10 @@ impl<R: Read> Source<R> {
         let is_named_snappy = options.compression == Compression::Snappy;
         let is_snappy = is_named_snappy
             || options.compression == Compression::Auto && options.source.to_ascii_lowercase().ends_with(".snappy");
-        read_up_to(&mut reader, &mut raw, if is_snappy { SNAPPY_STREAM_MAGIC.len() } else { 4 })?;
+        let wanted = if is_snappy { SNAPPY_STREAM_MAGIC.len() } else { 4 };
+        // A first record may be shorter than a magic number.
+        let may_be_magic = |raw: &[u8]| matches!(raw, [] | [0x1f | 0x28 | 0x50..=0x5f, ..]) || is_snappy;
+        while raw.len() < wanted && may_be_magic(&raw) && read_some(&mut reader, &mut raw, wanted)? {}
 
         let magic = compression_of(&raw);
         let (mut compression, mut streamed) = (Compression::None, Compression::None);
@@ -56,7 +60,9 @@ impl<R: Read> Source<R> {
             }
         } else if let Some(magic) = magic {
             if options.compression == Compression::Auto {
-                read_up_to(&mut reader, &mut raw, PROBE_BYTES)?;
+                let is_clear =
+                    |raw: &[u8]| Stream::new(magic, raw).is_ok_and(|mut stream| stream.read(&mut [0]).is_ok());
+                while !(options.is_live && is_clear(&raw)) && read_some(&mut reader, &mut raw, PROBE_BYTES)? {}
                 warning = probe(magic, &raw, options.framing).err();
             }
             if options.compression == magic || options.compression == Compression::Auto && warning.is_none() {
@@ -64,9 +70,18 @@ impl<R: Read> Source<R> {
             }
         }
         // Plain input is read straight into the caller's buffer, unless that is smaller than this one.
-        let capacity = if streamed == Compression::None { 4 << 10 } else { 128 << 10 };
+        let capacity = if streamed == Compression::None && !options.is_live { 4 << 10 } else { 128 << 10 };
         let stream = Stream::new(streamed, BufReader::with_capacity(capacity, Cursor::new(raw).chain(reader)))?;
-        Ok(Self { stream, compression, warning, head: Vec::new(), taken: 0, served: 0, end: None })
+        Ok(Self {
+            stream,
+            compression,
+            warning,
+            is_live: options.is_live,
+            head: Vec::new(),
+            taken: 0,
+            served: 0,
+            end: None,
+        })
     }
 
     /// The first bytes, as far as they have been read, and whether they are the whole input.
@@ -78,18 +93,28 @@ impl<R: Read> Source<R> {
         self.end.as_ref()
     }
 
-    /// Reads ahead until the head has `size` bytes or the input ends. Nothing has been handed on yet.
+    /// Reads ahead until the head has `size` bytes or the input ends, or once if the input is live.
     pub fn extend_head(&mut self, size: usize) {
         let mut head = std::mem::take(&mut self.head);
         let mut filled = head.len();
         while filled < size && self.end.is_none() {
             if filled == head.len() {
-                head.resize(size.min(filled * 2 + 4096), 0);
+                head.resize(size.min(filled * 2 + if self.is_live { HEAD_BYTES } else { 4096 }), 0);
             }
             filled += self.take(&mut head[filled..]).unwrap_or(0);
+            if self.is_live {
+                break;
+            }
         }
         head.truncate(filled);
         self.head = head;
+    }
+
+    /// Whether the input is live, and the next read may wait for it.
+    #[cfg(feature = "mcap")]
+    pub fn may_wait(&self) -> bool {
+        let is_buffered = matches!(&self.stream, Stream::Plain(reader) if !reader.buffer().is_empty());
+        self.is_live && self.served == self.taken && !is_buffered
     }
 
     /// Fills the start of `buffer`, which is not empty, with at least one byte.
@@ -135,16 +160,30 @@ fn failed(error: io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("the input can't be read: {error}")).caused_by(error)
 }
 
+/// Reads once, towards `size` bytes in all. It is false when they are there, or the input has ended.
+fn read_some(reader: &mut impl Read, bytes: &mut Vec<u8>, size: usize) -> Result<bool, Error> {
+    let filled = bytes.len();
+    bytes.resize(size.min(filled * 2 + 4096).max(filled), 0);
+    let outcome = loop {
+        match if filled < size { reader.read(&mut bytes[filled..]) } else { Ok(0) } {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            outcome => break outcome.map_err(failed)?,
+        }
+    };
+    bytes.truncate(filled + outcome);
+    Ok(outcome > 0)
+}
+
 fn read_up_to(reader: &mut impl Read, bytes: &mut Vec<u8>, size: usize) -> Result<(), Error> {
     let missing = size.saturating_sub(bytes.len()) as u64;
-    reader.take(missing).read_to_end(bytes).map(drop).map_err(|error| failed(error))
+    reader.take(missing).read_to_end(bytes).map(drop).map_err(failed)
 }
 
 /// Whether an input that begins with the magic of `compression` is compressed, or else a warning.
 /// A plain capture can begin so too: 559,903 as `u32le` is gzip's magic.
 fn probe(compression: Compression, raw: &[u8], framing: Framing) -> Result<(), String> {
     let is_message =
-        || matches!(framing, Framing::Auto | Framing::Single) && raw.len() < PROBE_BYTES && detect::is_wire(raw);
+        || matches!(framing, Framing::Auto | Framing::Single) && raw.len() < PROBE_BYTES && score::is_wire(raw);
     let cause = match Stream::new(compression, raw).map(|mut stream| stream.read(&mut [0])) {
         Ok(Ok(_)) => return Ok(()),
         Ok(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof || is_message() => error.to_string(),

@@ -51,8 +51,11 @@ pub struct Splitter {
     bodies: Bodies,
     /// Whether a body that doesn't begin like compressed data is the message.
     is_plain: bool,
+    is_live: bool,
 
     state: State,
+    /// With fewer bytes than this in the intake, a live input has no new record.
+    least: usize,
     intake: Intake,
     end: Option<End>,
     /// The bytes being split, the offset of the first in the input, and how many are done.
@@ -104,7 +107,9 @@ impl Splitter {
             bodies: Bodies::new(framing, options.compression, limit),
             is_plain: !is_confluent && matches!(options.compression, Compression::Auto | Compression::None),
             state: State::Filling(if framing == Framing::Single { limit + 1 } else { options.chunk_bytes }),
-            intake: Intake::default(),
+            is_live: options.is_live && framing != Framing::Single,
+            least: 1,
+            intake: Intake::new(options.is_live),
             end: None,
             window: Bytes::new(),
             origin: 0,
@@ -120,7 +125,7 @@ impl Splitter {
     }
 
     /// Takes the next piece of the input, and gives the runs and bad records that are ready.
-    /// Records are held back until they fill a chunk.
+    /// Records are held back until they fill a chunk, unless the input is [live](CaptureOptions::with_live).
     #[must_use = "the bytes are taken only as the iterator is run to its end"]
     pub fn push<'a>(&'a mut self, mut bytes: &'a [u8]) -> impl Iterator<Item = Result<Frames, CaptureError>> + 'a {
         iter::from_fn(move || {
@@ -194,8 +199,11 @@ impl Splitter {
             if let Some(error) = self.pending.take() {
                 return Some(Err(error));
             }
-            match self.state {
-                State::Filling(goal) if self.intake.len() < goal && self.end.is_none() => return None,
+            let state = self.state;
+            match state {
+                State::Filling(goal) if self.intake.len() < goal && self.end.is_none() && !self.has_news() => {
+                    return None;
+                }
                 State::Filling(_) => (self.window, self.state) = (self.intake.freeze(), State::Splitting),
                 State::Splitting => {
                     if let Some(frames) = self.split() {
@@ -205,6 +213,16 @@ impl Splitter {
                 State::Done => return None,
             }
         }
+    }
+
+    /// Whether a live input may have completed a record.
+    fn has_news(&mut self) -> bool {
+        if !self.is_live || self.intake.len() < self.least {
+            return false;
+        }
+        let news = &self.intake.bytes()[self.least - 1..];
+        self.least = self.intake.len() + 1;
+        !self.framing.is_lines() || news.iter().any(|byte| matches!(byte, b'\n' | b'\r'))
     }
 
     fn offset(&self) -> u64 {
@@ -224,7 +242,8 @@ impl Splitter {
             false => Locations::Tiled { framing, index: self.index, offset: self.offset(), start: self.position },
         };
         let spans = Vec::with_capacity(self.last_run + self.last_run / 8);
-        let mut gathering = Gathering { run: Layout { spans, places }, copied: Vec::new(), end: self.position };
+        let origin = self.origin;
+        let mut gathering = Gathering { run: Layout { spans, places, end: 0 }, copied: Vec::new(), end: self.position };
         while self.state == State::Splitting
             && self.pending.is_none()
             && self.copies == copies
@@ -243,6 +262,7 @@ impl Splitter {
             self.step(&window, &mut gathering);
         }
         self.last_run = gathering.run.spans.len();
+        gathering.run.end = origin + gathering.end as u64;
         let buffer = if copies { gathering.copied.into() } else { window };
         (self.last_run > 0).then(|| Frames::new(buffer, gathering.run, self.labels.clone()))
     }
@@ -363,7 +383,8 @@ impl Splitter {
             (Some(End::CutOff(compression)), None) => format!("the {compression} stream is cut off"),
         };
         let payload = &rest[body..length.map_or(rest.len(), |length| rest.len().min(body + length))];
-        self.reject(payload, framing_error(cause).at(payload.len()));
+        let reject = self.rejected(payload, framing_error(cause).at(payload.len()));
+        self.pending = Some(CaptureError::Record(reject.incomplete()));
         self.stop();
     }
 
@@ -373,6 +394,7 @@ impl Splitter {
         let is_long_line = self.framing.is_lines() && rest.len() >= LONG_LINE_BYTES;
         let growth = if is_long_line { rest.len() / 2 } else { 0 };
         let goal = size.unwrap_or(rest.len() + growth + 1).max(self.chunk);
+        self.least = size.unwrap_or(rest.len() + 1);
         self.origin += mem::take(&mut self.position) as u64;
         (self.window, self.state) = (Bytes::new(), State::Filling(goal));
         if let Err(error) = self.intake.extend(rest, goal) {
@@ -382,8 +404,11 @@ impl Splitter {
 
     #[cold]
     fn reject(&mut self, payload: &[u8], error: Error) {
-        let reject = Reject::new(&self.labels.source, self.index, self.offset(), payload.to_vec(), error);
-        self.pending = Some(CaptureError::Record(reject));
+        self.pending = Some(CaptureError::Record(self.rejected(payload, error)));
+    }
+
+    fn rejected(&self, payload: &[u8], error: Error) -> Reject {
+        Reject::new(&self.labels.source, self.index, self.offset(), payload.to_vec(), error)
     }
 
     #[cold]

@@ -152,5 +152,5 @@ fn none_decompresses_nothing() {
         read(&none(Framing::Grpc), &compressed_frame(Framing::Grpc, Gzip, &[8, 1])).only_reject(),
         "compressed",
     );
-    assert_says(read(&named(Framing::Grpc), &hex("01 00000002 0801")).only_reject(), "`with_compression`");
+    assert_says(read(&named(Framing::Grpc), &hex("01 00000002 0801")).only_reject(), "`with_compression(snappy)`");
 }

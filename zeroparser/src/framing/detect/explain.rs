@@ -1,9 +1,9 @@
 //! Says what an input is when no framing fits it.
 
-use super::score::{MAX_DEPTH, score};
 use super::trial::{Head, Trial};
 use crate::framing::confluent::Header;
 use crate::framing::cut::{Cut, cut};
+use crate::framing::score::{MAX_DEPTH, score};
 use crate::framing::{CaptureOptions, Compression, Framing, MAX_RECORD_BYTES, lines};
 use crate::wire::WireType;
 use crate::{ErrorKind, MessageType};
@@ -208,24 +208,6 @@ fn other_message(head: Head<'_>) -> Option<String> {
     let bare = Head { options: &options, message: None, ..sample(head) };
     let trials = super::trials(bare);
     let trial = *super::best(bare, &trials, true).first()?;
-    let message = better_message(head, trial.framing, trial.is_confluent)?;
+    let message = Trial::sample(head, trial.framing, trial.is_confluent).judge(head.message?).better?;
     Some(format!("`with_message({})` {}", message.full_name(), trial.flags()))
-}
-
-/// The message of the same schema that knows the most fields, if it leaves far less unexplained.
-pub(super) fn better_message(head: Head<'_>, framing: Framing, is_confluent: bool) -> Option<MessageType> {
-    let (head, current) = (sample(head), head.message?);
-    let in_use = Trial::run(head, framing, is_confluent);
-    let tables = &current.tables;
-    let messages = (0..tables.messages.len() as u32).map(|id| MessageType { tables: tables.clone(), id });
-    let better = messages.filter(|message| !message.def().is_map_entry).filter_map(|message| {
-        let options = CaptureOptions { message: Some(message.clone()), ..head.options.clone() };
-        let trial = Trial::run(Head { message: Some(&message), options: &options, ..head }, framing, is_confluent);
-        let cost = trial.cost(head);
-        // A bytes field explains any nested message, so few unknown bytes are not enough.
-        let knows_more = trial.score.known_fields > in_use.score.known_fields;
-        let is_better = trial.fits(head) && knows_more && 4 * cost < in_use.cost(head).min(trial.score.known_bytes);
-        is_better.then_some((trial.score.known_fields, std::cmp::Reverse((cost, message.def().fields.len())), message))
-    });
-    better.max_by_key(|&(fields, cost, _)| (fields, cost)).map(|(_, _, message)| message)
 }

@@ -1,11 +1,11 @@
 //! Finds the framing of an input from its head.
 
 mod explain;
-mod score;
 mod trial;
 
 use std::io::Read;
 
+use super::rank::Sample;
 use super::source::{End, HEAD_BYTES, Source};
 use super::{CaptureOptions, Framing, cut, framing_error};
 use crate::{Error, MessageType};
@@ -13,6 +13,8 @@ use trial::{Head, Trial};
 
 /// The head grows to this size while it leaves the framing in doubt.
 const MAX_HEAD_BYTES: usize = 16 << 20;
+/// A live input is judged after every read until this much has been tried, and then only as it doubles.
+const MAX_LIVE_EFFORT: usize = 32 << 20;
 const MCAP_MAGIC: &[u8] = b"\x89MCAP0\r\n";
 /// In order of preference, for when only a guess is asked for.
 const CANDIDATES: [Framing; 7] =
@@ -30,19 +32,23 @@ impl Choice {
     }
 }
 
-/// Whether `data` is a well-formed message of some type.
-pub(super) fn is_wire(data: &[u8]) -> bool {
-    score::score(None, data, data.len()).1
-}
-
 /// Reads as much of the head as it takes to tell the framing.
 pub(super) fn choose<R: Read>(source: &mut Source<R>, options: &CaptureOptions) -> Result<Choice, Error> {
     let message = options.message_type();
-    let mut size = HEAD_BYTES;
+    let (mut size, mut effort, mut tried) = (HEAD_BYTES, 0, 0);
     loop {
         source.extend_head(size);
         let (bytes, is_whole) = source.head();
         let head = Head { bytes, is_whole, options, message: message.as_ref() };
+        if bytes.len() < size && source.end().is_none() && !bytes.starts_with(MCAP_MAGIC) {
+            if effort < MAX_LIVE_EFFORT || bytes.len() >= 2 * tried {
+                (effort, tried) = (effort + bytes.len(), bytes.len());
+                if let Some(choice) = at_pause(head) {
+                    return Ok(choice);
+                }
+            }
+            continue;
+        }
         let is_last = source.end().is_some() || size >= MAX_HEAD_BYTES;
         if bytes.is_empty() || bytes.starts_with(MCAP_MAGIC) {
             let framing = if bytes.is_empty() { Framing::Single } else { Framing::Mcap };
@@ -67,6 +73,38 @@ pub(super) fn choose<R: Read>(source: &mut Source<R>, options: &CaptureOptions) 
             });
         }
         size *= 4;
+    }
+}
+
+/// The one reading of all that a live input has given so far, if there is one.
+fn at_pause(head: Head<'_>) -> Option<Choice> {
+    // A producer pauses between records, or where its buffer was full.
+    [true, false].into_iter().find_map(|is_whole| {
+        let head = Head { is_whole, ..head };
+        let trials = trials(head);
+        let [only] = best(head, &trials, false)[..] else { return None };
+        let is_tiled = only.tail == 0 && only.bad == 0 && only.good > 0;
+        // Empty records may be the zeros of a wider length.
+        let is_framed = only.framing != Framing::Single && only.empty < 2 * only.good;
+        let is_clear = is_framed && (is_tiled || only.good >= 3 && !only.is_tail_bad);
+        (is_clear && newline_accident(head, &[only]).is_none()).then(|| Choice::of(only))
+    })
+}
+
+/// Fails if the head has grown to fit another framing than the one of `options`, which its start fitted.
+pub(super) fn confirm(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Result<(), Error> {
+    let open = CaptureOptions { confluent: false, ..options.clone() };
+    let head = Head { bytes, is_whole, options: &open, message: options.message.as_ref() };
+    let trials = trials(head);
+    let best = best(head, &trials, is_whole);
+    match best.iter().find(|trial| trial.good > 0 || trial.is_convincing()) {
+        Some(other) if !best.iter().any(|trial| trial.is_of(options)) => Err(framing_error(format!(
+            "the first bytes to arrive fitted the framing {}, but the input goes on to fit {}, so the records \
+             before this were misread",
+            options.framing,
+            other.flags()
+        ))),
+        _ => Ok(()),
     }
 }
 
@@ -192,7 +230,7 @@ pub(super) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) ->
     let open = CaptureOptions { confluent: false, schema_id: None, ..options.clone() };
     let head = Head { bytes, is_whole, options: &open, message: options.message.as_ref() };
     let trials = trials(head);
-    let is_in_use = |trial: &Trial| (trial.framing, trial.is_confluent) == (options.framing, options.is_confluent());
+    let is_in_use = |trial: &Trial| trial.is_of(options);
     let mut best = best(head, &trials, true);
     // The start of one long record shows little.
     best.retain(|trial| trial.good > 0 || trial.is_convincing() || trial.cost(head) == 0 && is_in_use(trial));
@@ -214,7 +252,12 @@ pub(super) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) ->
 
 /// A type that fits the head, in the framing of `options`, clearly better than its message does.
 pub(super) fn better_message(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Option<MessageType> {
-    let head = Head { bytes, is_whole, options, message: options.message.as_ref() };
-    (options.framing != Framing::Mcap)
-        .then(|| explain::better_message(head, options.framing, options.is_confluent()))?
+    sample(bytes, is_whole, options).judge(options.message.as_ref()?).better
+}
+
+/// The messages of the head, in the framing of `options`. A MCAP file names its type, and gives none.
+pub(super) fn sample(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Sample {
+    let size = if options.framing == Framing::Mcap { 0 } else { bytes.len().min(HEAD_BYTES) };
+    let head = Head { bytes: &bytes[..size], is_whole: is_whole && size == bytes.len(), options, message: None };
+    Trial::sample(head, options.framing, options.is_confluent())
 }

@@ -1,12 +1,14 @@
 //! Reads the head of an input in one framing, and notes how that goes.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
-use super::score::{Score, score};
 use crate::framing::body::{Bodies, Payload};
 use crate::framing::confluent::Header;
 use crate::framing::cut::{Cut, cut};
 use crate::framing::decompress::sniff;
+use crate::framing::rank::Sample;
+use crate::framing::score::{Score, score};
 use crate::framing::{CaptureOptions, Compression, Framing, MAX_RECORD_BYTES, SchemaId, too_large};
 use crate::{Error, ErrorKind, MessageType};
 
@@ -50,7 +52,19 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn run(head: Head<'_>, framing: Framing, is_confluent: bool) -> Self {
+        Self::walk(head, framing, is_confluent, None)
+    }
+
+    /// The messages that this reading finds in the head.
+    pub fn sample(head: Head<'_>, framing: Framing, is_confluent: bool) -> Sample {
+        let sample = RefCell::default();
+        Self::walk(Head { message: None, ..head }, framing, is_confluent, Some(&sample));
+        sample.into_inner()
+    }
+
+    fn walk(head: Head<'_>, framing: Framing, is_confluent: bool, sample: Option<&RefCell<Sample>>) -> Self {
         let mut run = Running {
+            sample,
             head,
             trial: Self { framing, is_confluent, ..Self::default() },
             bodies: Bodies::new(framing, head.options.compression, MAX_RECORD_SAMPLE),
@@ -116,6 +130,11 @@ impl Trial {
         self.good >= 8 || self.score.known_fields >= 16 && self.score.known_bytes > self.score.unknown_bytes
     }
 
+    /// Whether this is the reading that `options` ask for.
+    pub fn is_of(&self, options: &CaptureOptions) -> bool {
+        (self.framing, self.is_confluent) == (options.framing, options.is_confluent())
+    }
+
     /// The flags that name this reading.
     pub fn flags(&self) -> String {
         format!("`with_framing({})`{}", self.framing, if self.is_confluent { " `with_confluent`" } else { "" })
@@ -125,6 +144,7 @@ impl Trial {
 struct Running<'a> {
     head: Head<'a>,
     trial: Trial,
+    sample: Option<&'a RefCell<Sample>>,
     bodies: Bodies,
     opened: Vec<u8>,
     /// The bytes decoded or decompressed so far.
@@ -191,10 +211,15 @@ impl Running<'_> {
         }
     }
 
+    fn score(&self, message: Option<&MessageType>, data: &[u8], size: usize) -> (Score, bool) {
+        self.sample.inspect(|sample| sample.borrow_mut().add(data, size));
+        score(message, data, size)
+    }
+
     /// Scores the start of a payload of `size` bytes.
     fn judge(&self, payload: &[u8], size: usize) -> (Score, bool) {
         if !self.trial.is_confluent {
-            return score(self.head.message, payload, size);
+            return self.score(self.head.message, payload, size);
         }
         let options = self.head.options;
         match Header::read(payload) {
@@ -204,7 +229,7 @@ impl Running<'_> {
             Ok(header) => {
                 let schema = options.schema.as_ref().filter(|_| options.message.is_none());
                 let named = schema.and_then(|schema| schema.message_at(header.indexes()).ok());
-                score(named.as_ref().or(self.head.message), &payload[header.len..], size - header.len)
+                self.score(named.as_ref().or(self.head.message), &payload[header.len..], size - header.len)
             }
             Err(_) => (Score::default(), false),
         }

@@ -17,6 +17,9 @@ pub(super) struct Score {
     pub known_fields: usize,
     pub known_bytes: usize,
     pub unknown_bytes: usize,
+    /// Known bytes that a writer of this type would hardly write: a singular field over again, an
+    /// enum's unlisted value, a bool past 1.
+    pub doubtful_bytes: usize,
 }
 
 impl std::ops::AddAssign for Score {
@@ -24,6 +27,7 @@ impl std::ops::AddAssign for Score {
         self.known_fields += other.known_fields;
         self.known_bytes += other.known_bytes;
         self.unknown_bytes += other.unknown_bytes;
+        self.doubtful_bytes += other.doubtful_bytes;
     }
 }
 
@@ -34,6 +38,11 @@ pub(super) fn score(message: Option<&MessageType>, data: &[u8], size: usize) -> 
     let outcome = walk.message(message.map(MessageType::def), size, None, 0);
     walk.score.known_bytes = walk.position.min(data.len()).saturating_sub(walk.score.unknown_bytes);
     (walk.score, outcome != Err(Stop::Fault))
+}
+
+/// Whether `data` is a well-formed message of some type.
+pub(super) fn is_wire(data: &[u8]) -> bool {
+    score(None, data, data.len()).1
 }
 
 #[derive(PartialEq)]
@@ -88,8 +97,9 @@ impl<'a> Walk<'a> {
             // Whether this is too deep is for the decoder to say, which knows the caller's limit.
             return Err(Stop::OutOfData);
         }
+        let mut seen = 0_u128;
         while self.position < end {
-            let (start, unknown_before) = (self.position, self.score.unknown_bytes);
+            let (start, before) = (self.position, self.score);
             let tag = self.varint(end, 5)?;
             let (number, wire_type) = (tag >> 3, tag & 7);
             if number == 0 || tag > u64::from(u32::MAX) {
@@ -97,17 +107,36 @@ impl<'a> Walk<'a> {
             } else if wire_type == WireType::EndGroup as u64 {
                 return if group == Some(number) { Ok(()) } else { Err(Stop::Fault) };
             }
-            let field = def.and_then(|def| field_of(def, number, wire_type));
+            let found = def.and_then(|def| field_of(def, number, wire_type));
+            let (field, value_start) = (found.map(|(_, field)| field), self.position);
             let outcome = self.value(field, tag, end, depth);
             let is_likely = number <= MAX_LIKELY_NUMBER && wire_type != WireType::StartGroup as u64;
             if field.is_none() && (self.tables.is_some() || !is_likely) {
-                self.score.unknown_bytes = unknown_before + self.position - start;
+                self.score.unknown_bytes = before.unknown_bytes + self.position - start;
             } else if outcome.is_ok() {
                 self.score.known_fields += 1;
+            }
+            if let Some((rank, field)) = found.filter(|(_, field)| !field.is_repeated) {
+                let bit = 1_u128.checked_shl(rank as u32).unwrap_or(0);
+                if seen & bit != 0 || self.is_stray_value(field, value_start) {
+                    let unknown = self.score.unknown_bytes - before.unknown_bytes;
+                    self.score.doubtful_bytes = before.doubtful_bytes + (self.position - start).saturating_sub(unknown);
+                }
+                seen |= bit;
             }
             outcome?;
         }
         if group.is_some() { Err(Stop::Fault) } else { Ok(()) }
+    }
+
+    /// Whether the value at `start` is one that the field's type doesn't list.
+    fn is_stray_value(&self, field: &FieldDef, start: usize) -> bool {
+        let value = || if let Varint::Value(value, _) = varint(&self.data[start..]) { value } else { 0 };
+        match (field.kind, self.tables) {
+            (Kind::Bool, _) => value() > 1,
+            (Kind::Enum, Some(tables)) => tables.enums[field.type_id as usize].name_of(value() as i32).is_none(),
+            _ => false,
+        }
     }
 
     fn value(&mut self, field: Option<&FieldDef>, tag: u64, end: usize, depth: usize) -> Result<(), Stop> {
@@ -150,8 +179,10 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn field_of(def: &MessageDef, number: u64, wire_type: u64) -> Option<&FieldDef> {
-    let field = &def.fields[def.fields.binary_search_by_key(&number, |field| field.number.into()).ok()?];
+/// The field that a tag belongs to, with its rank.
+pub(super) fn field_of(def: &MessageDef, number: u64, wire_type: u64) -> Option<(usize, &FieldDef)> {
+    let rank = def.fields.binary_search_by_key(&number, |field| field.number.into()).ok()?;
+    let field = &def.fields[rank];
     let is_packed_run = wire_type == WireType::Length as u64 && field.is_repeated && field.kind.is_packable();
-    (is_packed_run || wire_type == field.kind.wire_type() as u64).then_some(field)
+    (is_packed_run || wire_type == field.kind.wire_type() as u64).then_some((rank, field))
 }
