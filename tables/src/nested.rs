@@ -1,10 +1,12 @@
 //! Walks over the arrays nested in a batch.
 
+use std::ops::Range;
 use std::slice;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, downcast_primitive_array, make_array};
+use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch, downcast_primitive_array, make_array};
 use arrow_buffer::Buffer;
+use arrow_cast::{CastOptions, cast_with_options};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, FieldRef};
 
@@ -17,7 +19,10 @@ const ARRAY_BYTES: usize = 160;
 pub fn child_fields(data_type: &DataType) -> &[FieldRef] {
     match data_type {
         DataType::Struct(fields) => fields,
-        DataType::List(item) | DataType::LargeList(item) | DataType::Map(item, _) => slice::from_ref(item),
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _) => slice::from_ref(item),
         _ => &[],
     }
 }
@@ -25,6 +30,62 @@ pub fn child_fields(data_type: &DataType) -> &[FieldRef] {
 /// Whether `data_type`, or a type anywhere inside it, passes `test`.
 pub fn holds(data_type: &DataType, test: fn(&DataType) -> bool) -> bool {
     test(data_type) || child_fields(data_type).iter().any(|child| holds(child.data_type(), test))
+}
+
+/// How many structs, lists and maps the deepest of `fields` has, one inside another. It doesn't recurse.
+pub fn depth(fields: &[FieldRef]) -> usize {
+    let (mut deepest, mut open) = (0, vec![(fields, 0)]);
+    while let Some((fields, levels)) = open.pop() {
+        deepest = deepest.max(levels);
+        let inner = fields.iter().map(|field| child_fields(field.data_type())).filter(|inner| !inner.is_empty());
+        open.extend(inner.map(|inner| (inner, levels + 1)));
+    }
+    deepest
+}
+
+/// Each leaf column with its type. Its path, such as `items.sku` or `labels.key`, has no level for a list.
+pub fn leaf_paths(fields: &[FieldRef]) -> Vec<(String, &DataType)> {
+    fn gather<'a>(path: String, data_type: &'a DataType, leaves: &mut Vec<(String, &'a DataType)>) {
+        let children = child_fields(data_type);
+        match data_type {
+            DataType::Struct(_) => {
+                children.iter().for_each(|child| gather(format!("{path}.{}", child.name()), child.data_type(), leaves));
+            }
+            DataType::Map(entries, _) => {
+                for (name, child) in ["key", "value"].iter().zip(child_fields(entries.data_type())) {
+                    gather(format!("{path}.{name}"), child.data_type(), leaves);
+                }
+            }
+            _ if children.is_empty() => leaves.push((path, data_type)),
+            _ => gather(path, children[0].data_type(), leaves),
+        }
+    }
+    let mut leaves = Vec::new();
+    fields.iter().for_each(|field| gather(field.name().clone(), field.data_type(), &mut leaves));
+    leaves
+}
+
+/// The items or bytes that `rows` cover.
+pub fn span<O: OffsetSizeTrait>(offsets: &[O], rows: Range<usize>) -> Range<usize> {
+    offsets[rows.start].as_usize()..offsets[rows.end].as_usize()
+}
+
+/// The items of a list or the entries of a map, and which of them belong to `rows`.
+pub fn items(array: &dyn Array, rows: Range<usize>) -> Option<(&dyn Array, Range<usize>)> {
+    Some(match array.data_type() {
+        DataType::List(_) => (array.as_list::<i32>().values(), span(array.as_list::<i32>().offsets(), rows)),
+        DataType::LargeList(_) => (array.as_list::<i64>().values(), span(array.as_list::<i64>().offsets(), rows)),
+        DataType::Map(..) => (array.as_map().entries(), span(array.as_map().offsets(), rows)),
+        DataType::FixedSizeList(_, length) => {
+            (array.as_fixed_size_list().values(), rows.start * *length as usize..rows.end * *length as usize)
+        }
+        _ => return None,
+    })
+}
+
+/// A cast that fails where Arrow's default would put a null.
+pub fn cast_exactly(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
+    Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
 
 /// The values of an array of numbers or times, found without the allocations of `to_data`.

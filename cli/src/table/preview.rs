@@ -86,7 +86,7 @@ impl TableWriter for Preview {
         for (column, cells) in self.columns.iter_mut().zip(Cells::flat(batch.columns())?) {
             for row in 0..batch.num_rows() {
                 let mut text = String::new();
-                cells.write_text(row, &mut text);
+                cells.write_text(row, &mut text, 8 * WIDEST_CELL);
                 column.has_values |= !matches!(text.as_str(), "" | "[]" | "{}");
                 let head = &text[..text.floor_char_boundary(8 * WIDEST_CELL)];
                 column.cells.push(if cells.is_null(row) { "null".into() } else { terminal::safe(head).into() });

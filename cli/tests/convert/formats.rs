@@ -18,7 +18,15 @@ fn every_binary_format_and_codec_holds_the_same_table() {
     for (format, codec) in parquet.into_iter().chain([("arrow", "none"), ("arrow", "lz4"), ("arrows", "zstd")]) {
         let name = format!("{codec}.{format}");
         folder.run(&format!("convert orders.pb {ORDER} --batch-rows 64 --codec {codec} -o {name}")).exits(0);
-        assert_eq!(folder.table(&name), folder.table("plain.arrows"), "{name}");
+        let (table, plain) = (folder.table(&name), folder.table("plain.arrows"));
+        // Parquet has its own names for the levels of lists and maps.
+        for (field, expected) in table.schema_ref().fields().iter().zip(plain.schema_ref().fields()) {
+            assert_eq!((field.name(), field.metadata()), (expected.name(), expected.metadata()), "{name}");
+            assert!(field.data_type().equals_datatype(expected.data_type()), "{name}");
+        }
+        let columns = table.columns().iter().zip(plain.columns());
+        let columns = columns.map(|(column, plain)| arrow_cast::cast(column, plain.data_type()).unwrap());
+        assert_eq!(columns.collect::<Vec<_>>(), plain.columns(), "{name}");
     }
     assert!(folder.read("zstd.arrows").len() < folder.read("plain.arrows").len());
     assert!(folder.read("zstd.parquet").len() < folder.read("none.parquet").len());

@@ -6,16 +6,16 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt64Type};
 use arrow_array::{
-    Array, ArrayRef, Float32Array, Float64Array, Int64Array, LargeBinaryArray, LargeStringArray, UInt64Array,
-    make_array,
+    Array, ArrayRef, BinaryViewArray, Float32Array, Float64Array, Int64Array, LargeBinaryArray, LargeStringArray,
+    OffsetSizeTrait, StringViewArray, UInt64Array, make_array,
 };
 use arrow_buffer::NullBuffer;
-use arrow_cast::cast;
 use arrow_schema::{DataType, Fields, TimeUnit};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use crate::error::Result;
+use crate::nested::{cast_exactly as cast, span};
 
 /// One array, ready to be written value by value.
 pub struct Cells {
@@ -36,6 +36,10 @@ enum Values {
     /// An instant's date and time in UTC, which lacks its `Z`.
     Instant(LargeStringArray),
     Bytes(LargeBinaryArray),
+    /// Views and dictionaries are not spelled out ahead, since each value may repeat many times.
+    TextViews(StringViewArray),
+    ByteViews(BinaryViewArray),
+    Keys(Vec<usize>, Box<Cells>),
     /// Each member's name as a JSON string.
     Struct(Vec<(String, Cells)>),
     List(Vec<usize>, Box<Cells>),
@@ -46,10 +50,8 @@ impl Cells {
     /// Prepares `array`.
     pub fn new(array: &dyn Array) -> Result<Self> {
         let nulls = array.logical_nulls();
-        let values = match &nulls {
-            Some(nulls) if nulls.null_count() == array.len() => Values::Struct(Vec::new()),
-            _ => Values::new(array)?,
-        };
+        let has_values = nulls.as_ref().map_or(0, NullBuffer::null_count) < array.len();
+        let values = if has_values { Values::new(array)? } else { Values::Struct(Vec::new()) };
         Ok(Self { nulls, values })
     }
 
@@ -72,11 +74,18 @@ impl Cells {
 
     /// Whether its text is the data's own, and so may look like anything.
     pub fn is_free_text(&self) -> bool {
-        matches!(self.values, Values::Text(_) | Values::Bytes(_))
+        match &self.values {
+            Values::Keys(_, values) => values.is_free_text(),
+            values => {
+                matches!(values, Values::Text(_) | Values::Bytes(_) | Values::TextViews(_) | Values::ByteViews(_))
+            }
+        }
     }
 
     /// Appends a value with no quotes: nothing for a null, and JSON for a nested value.
-    pub fn write_text(&self, row: usize, out: &mut String) {
+    ///
+    /// Lists and maps are cut short once `out` is longer than `end`.
+    pub fn write_text(&self, row: usize, out: &mut String, end: usize) {
         match &self.values {
             _ if self.is_null(row) => {}
             Values::Signed(values) => out.push_str(itoa::Buffer::new().format(values.value(row))),
@@ -87,41 +96,49 @@ impl Cells {
             Values::Bare(values) | Values::Text(values) => out.push_str(values.value(row)),
             Values::Instant(values) => out.extend([values.value(row), "Z"]),
             Values::Bytes(values) => BASE64_STANDARD.encode_string(values.value(row), out),
-            Values::Struct(_) | Values::List(..) | Values::Map(..) => self.write_json(row, out),
+            Values::TextViews(values) => out.push_str(values.value(row)),
+            Values::ByteViews(values) => BASE64_STANDARD.encode_string(values.value(row), out),
+            Values::Keys(keys, values) => values.write_text(keys[row], out, end),
+            Values::Struct(_) | Values::List(..) | Values::Map(..) => self.write_json(row, out, end),
         }
     }
 
-    /// Appends a value as JSON.
-    pub fn write_json(&self, row: usize, out: &mut String) {
+    /// Appends a value as JSON, cut short like [`write_text`](Self::write_text).
+    pub fn write_json(&self, row: usize, out: &mut String, end: usize) {
         match &self.values {
             _ if self.is_null(row) => out.push_str("null"),
-            Values::Single(values) if !values.value(row).is_finite() => self.write_quoted(row, out),
-            Values::Double(values) if !values.value(row).is_finite() => self.write_quoted(row, out),
-            Values::Text(_) | Values::Instant(_) | Values::Bytes(_) => self.write_quoted(row, out),
-            Values::Struct(members) => write_joined(['{', '}'], 0..members.len(), out, |member, out| {
+            Values::Single(values) if !values.value(row).is_finite() => self.write_quoted(row, out, end),
+            Values::Double(values) if !values.value(row).is_finite() => self.write_quoted(row, out, end),
+            Values::Text(_) | Values::Instant(_) | Values::Bytes(_) | Values::TextViews(_) | Values::ByteViews(_) => {
+                self.write_quoted(row, out, end)
+            }
+            Values::Keys(keys, values) => values.write_json(keys[row], out, end),
+            Values::Struct(members) => write_joined(['{', '}'], 0..members.len(), out, end, |member, out| {
                 let (name, cells) = &members[member];
                 out.extend([name, ":"]);
-                cells.write_json(row, out);
+                cells.write_json(row, out, end);
             }),
             Values::List(offsets, items) => {
-                write_joined(['[', ']'], offsets[row]..offsets[row + 1], out, |item, out| items.write_json(item, out));
+                write_joined(['[', ']'], offsets[row]..offsets[row + 1], out, end, |item, out| {
+                    items.write_json(item, out, end)
+                });
             }
             Values::Map(offsets, entries) => {
-                write_joined(['{', '}'], offsets[row]..offsets[row + 1], out, |entry, out| {
-                    entries[0].write_quoted(entry, out);
+                write_joined(['{', '}'], offsets[row]..offsets[row + 1], out, end, |entry, out| {
+                    entries[0].write_quoted(entry, out, end);
                     out.push(':');
-                    entries[1].write_json(entry, out);
+                    entries[1].write_json(entry, out, end);
                 })
             }
-            _ => self.write_text(row, out),
+            _ => self.write_text(row, out, end),
         }
     }
 
     /// Appends a value's text as a JSON string.
-    fn write_quoted(&self, row: usize, out: &mut String) {
+    fn write_quoted(&self, row: usize, out: &mut String, end: usize) {
         let start = out.len();
         out.push('"');
-        self.write_text(row, out);
+        self.write_text(row, out, end);
         if out.as_bytes()[start + 1..].iter().fold(false, |found, &byte| found | matches!(byte, ..b' ' | b'"' | b'\\'))
         {
             let escaped = json_string(&out[start + 1..]);
@@ -153,20 +170,21 @@ impl Values {
                 let members = members.map(|(field, column)| Ok((json_string(field.name()), Cells::new(column)?)));
                 Self::Struct(members.collect::<Result<_>>()?)
             }
-            DataType::List(_) => {
-                let list = array.as_list::<i32>();
-                Self::List(list.offsets().iter().map(|&at| at as usize).collect(), Box::new(Cells::new(list.values())?))
-            }
-            DataType::LargeList(_) => {
-                let list = array.as_list::<i64>();
-                Self::List(list.offsets().iter().map(|&at| at as usize).collect(), Box::new(Cells::new(list.values())?))
-            }
+            DataType::List(_) => Self::list(array.as_list::<i32>().offsets(), array.as_list::<i32>().values())?,
+            DataType::LargeList(_) => Self::list(array.as_list::<i64>().offsets(), array.as_list::<i64>().values())?,
+            DataType::FixedSizeList(item, _) => Self::new(&cast(array, &DataType::LargeList(item.clone()))?)?,
             DataType::Map(..) => {
                 let map = array.as_map();
-                let entries = Box::new([Cells::new(map.keys())?, Cells::new(map.values())?]);
-                Self::Map(map.offsets().iter().map(|&at| at as usize).collect(), entries)
+                let (offsets, keys) = spanned(map.offsets(), map.keys())?;
+                Self::Map(offsets, Box::new([keys, spanned(map.offsets(), map.values())?.1]))
             }
-            DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
+            DataType::Utf8View => Self::TextViews(array.as_string_view().clone()),
+            DataType::BinaryView => Self::ByteViews(array.as_binary_view().clone()),
+            DataType::Dictionary(..) => {
+                let dictionary = array.as_any_dictionary();
+                Self::Keys(dictionary.normalized_keys(), Box::new(Cells::new(dictionary.values())?))
+            }
+            DataType::Binary | DataType::LargeBinary | DataType::FixedSizeBinary(_) => {
                 Self::Bytes(cast(array, &DataType::LargeBinary)?.as_binary::<i64>().clone())
             }
             DataType::Boolean | DataType::Decimal128(..) => Self::Bare(text(array)?),
@@ -174,6 +192,17 @@ impl Values {
             _ => Self::Text(text(array)?),
         })
     }
+
+    fn list<O: OffsetSizeTrait>(offsets: &[O], items: &dyn Array) -> Result<Self> {
+        let (offsets, items) = spanned(offsets, items)?;
+        Ok(Self::List(offsets, Box::new(items)))
+    }
+}
+
+/// Only the items that `offsets` cover, with offsets into those. A slice of a list still holds all the others.
+fn spanned<O: OffsetSizeTrait>(offsets: &[O], items: &dyn Array) -> Result<(Vec<usize>, Cells)> {
+    let own = span(offsets, 0..offsets.len() - 1);
+    Ok((offsets.iter().map(|at| at.as_usize() - own.start).collect(), Cells::new(&items.slice(own.start, own.len()))?))
 }
 
 /// The names of a table's columns with its structs spread out, such as `customer.name`.
@@ -194,9 +223,18 @@ fn json_string(text: &str) -> String {
     serde_json::to_string(text).expect("any text is a JSON string")
 }
 
-fn write_joined(brackets: [char; 2], items: Range<usize>, out: &mut String, write: impl Fn(usize, &mut String)) {
+fn write_joined(
+    brackets: [char; 2],
+    items: Range<usize>,
+    out: &mut String,
+    end: usize,
+    write: impl Fn(usize, &mut String),
+) {
     out.push(brackets[0]);
     for item in items.clone() {
+        if out.len() > end {
+            return;
+        }
         if item > items.start {
             out.push(',');
         }

@@ -1,15 +1,19 @@
 //! The Arrow IPC stream and file.
 
+use std::collections::HashMap;
 use std::env;
 use std::fs::File;
 use std::io::{BufWriter, Seek, Write};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch};
+use arrow_array::types::ByteViewType;
+use arrow_array::{Array, GenericByteViewArray, RecordBatch, UInt64Array};
+use arrow_data::ArrayData;
 use arrow_ipc::CompressionType;
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow_schema::{DataType, SchemaRef};
+use arrow_select::take::take;
 
 use super::dictionaries::Dictionaries;
 use super::{Codec, Format, Sink, WriteOptions};
@@ -100,9 +104,29 @@ fn in_scratch(error: impl Into<Error>) -> Error {
 /// View columns point into the input, and IPC would send all of that along with each of them.
 fn with_own_strings(batch: RecordBatch) -> Result<RecordBatch> {
     nested::replace(batch, |data_type| matches!(data_type, DataType::Utf8View | DataType::BinaryView), &mut |array| {
-        Ok(match array.as_string_view_opt() {
-            Some(strings) => strings.gc().into_data(),
-            None => array.as_binary_view().gc().into_data(),
-        })
+        match array.as_string_view_opt() {
+            Some(strings) => compacted(strings),
+            None => compacted(array.as_binary_view()),
+        }
     })
+}
+
+/// A copy of only the bytes that `views` point to. It is never larger than the buffers that they point into.
+fn compacted<T: ByteViewType>(views: &GenericByteViewArray<T>) -> Result<ArrayData> {
+    if views.total_buffer_bytes_used() <= views.data_buffers().iter().map(|buffer| buffer.len()).sum() {
+        return Ok(views.gc().into_data());
+    }
+    // Views repeat, as those of a kept value do, so each distinct one is copied once.
+    let (mut places, mut distinct) = (HashMap::new(), Vec::new());
+    let place_of = |(row, &view): (usize, &u128)| {
+        views.is_valid(row).then(|| {
+            *places.entry(view).or_insert_with(|| {
+                distinct.push(row as u64);
+                distinct.len() as u64 - 1
+            })
+        })
+    };
+    let places: UInt64Array = views.views().iter().enumerate().map(place_of).collect();
+    let distinct = take(views, &UInt64Array::from(distinct), None)?;
+    Ok(take(&distinct.as_byte_view::<T>().gc(), &places, None)?.into_data())
 }

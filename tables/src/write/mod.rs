@@ -8,6 +8,8 @@ pub(crate) mod parquet;
 mod sink;
 mod summary;
 mod text;
+mod warnings;
+mod weight;
 
 use std::fmt;
 use std::io::Write;
@@ -22,6 +24,16 @@ use self::sink::Sink;
 pub use self::summary::{Bound, ColumnSummary, FileSummary, Scalar};
 use self::text::TextWriter;
 use crate::error::{Error, ErrorKind, Result};
+use crate::{nested, threads};
+
+/// The most structs, lists and maps that may lie one inside another. A message in a map takes three.
+const DEEPEST_COLUMN: usize = 3 * (threads::DEEPEST + 2);
+
+/// The error for a row that is too large once it is spelled out.
+#[cold]
+fn row_too_large(most: usize) -> Error {
+    Error::new(ErrorKind::Limit, format!("one row takes more than {most} bytes to write (`with_max_batch_memory`)"))
+}
 
 /// Writes one table to a sink, batch by batch. [`WriteOptions::open`] makes one.
 ///
@@ -41,6 +53,9 @@ enum Encoder<W: Write + Send> {
 
 impl<W: Write + Send> TableWriter<W> {
     fn new(sink: W, schema: &SchemaRef, options: &WriteOptions) -> Result<Self> {
+        if nested::depth(schema.fields()) > DEEPEST_COLUMN {
+            return Err(Error::new(ErrorKind::Limit, format!("a column nests deeper than {DEEPEST_COLUMN} levels")));
+        }
         let sink = Sink::new(sink);
         let encoder = match options.format {
             Format::Parquet => Encoder::Parquet(ParquetWriter::new(sink, schema, options)?.into()),

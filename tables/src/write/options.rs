@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Schema, SchemaRef};
 
-use super::TableWriter;
+use super::{TableWriter, warnings};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The format of a table's file.
@@ -88,13 +88,29 @@ pub struct WriteOptions {
     pub(super) threads: usize,
     pub(super) raw_csv: bool,
     pub(super) delta_encodings: bool,
+    pub(super) truncate_nanos: bool,
+    pub(super) bloom_filter: Vec<String>,
+    pub(super) max_batch_memory: usize,
+    /// A Parquet page ends with the piece that takes its plain values and levels past this size.
+    pub(super) page_bytes: usize,
     pub(super) scratch_folder: Option<PathBuf>,
 }
 
 impl WriteOptions {
     /// The defaults of `format`.
     pub fn new(format: Format) -> Self {
-        Self { format, codec: None, threads: 1, raw_csv: false, delta_encodings: false, scratch_folder: None }
+        Self {
+            format,
+            codec: None,
+            threads: 1,
+            raw_csv: false,
+            delta_encodings: false,
+            truncate_nanos: false,
+            bloom_filter: Vec::new(),
+            max_batch_memory: 2 << 30,
+            page_bytes: 512 << 10,
+            scratch_folder: None,
+        }
     }
 
     /// Sets the compression. By default Parquet is zstd, and Arrow is not compressed.
@@ -115,6 +131,32 @@ impl WriteOptions {
     /// Lets Parquet use the delta encodings. Files are smaller, but Spark 3.5 and 4.0 misread their strings.
     pub fn with_delta_encodings(self, delta_encodings: bool) -> Self {
         Self { delta_encodings, ..self }
+    }
+
+    /// Stores Parquet's nanosecond times as microseconds, rounded down. Spark and Iceberg refuse nanoseconds.
+    pub fn with_truncate_nanos(self, truncate_nanos: bool) -> Self {
+        Self { truncate_nanos, ..self }
+    }
+
+    /// Gives these Parquet columns a bloom filter in each row group.
+    ///
+    /// A path has no level for a list, as in `items.sku`. A map's columns are `key` and `value`.
+    pub fn with_bloom_filter(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { bloom_filter: paths.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Bounds the memory that rows take once their views, dictionary keys and names are spelled out.
+    ///
+    /// Larger batches are written in parts, and a single larger row is an error. The default is 2 GiB, and less than
+    /// 16 MiB counts as that much.
+    pub fn with_max_batch_memory(self, bytes: usize) -> Self {
+        Self { max_batch_memory: bytes.max(16 << 20), ..self }
+    }
+
+    /// Lets a test make many Parquet pages of few rows.
+    #[doc(hidden)]
+    pub fn with_page_bytes(self, bytes: usize) -> Self {
+        Self { page_bytes: bytes.max(1), ..self }
     }
 
     /// Sets where the batches of an IPC file with dictionaries wait. The default is the system's temporary folder.
@@ -142,9 +184,18 @@ impl WriteOptions {
             }
             (format, _) if self.raw_csv && format != Format::Csv => "`with_raw_csv` is for CSV",
             (format, _) if self.delta_encodings && format != Format::Parquet => "`with_delta_encodings` is for Parquet",
+            (format, _) if self.truncate_nanos && format != Format::Parquet => "`with_truncate_nanos` is for Parquet",
+            (format, _) if !self.bloom_filter.is_empty() && format != Format::Parquet => {
+                "`with_bloom_filter` is for Parquet"
+            }
             _ => return Ok(()),
         };
         Err(Error::new(ErrorKind::Mismatch, problem))
+    }
+
+    /// What some engines would refuse or misread in a table of `schema`, although it is valid, and what to do.
+    pub fn warnings(&self, schema: &Schema) -> Vec<String> {
+        warnings::about(schema, self)
     }
 
     /// Starts a table of `schema` in `sink`. Give a file a buffer, since Arrow IPC makes many small writes.

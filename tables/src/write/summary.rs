@@ -124,6 +124,11 @@ impl ColumnSummary {
         }
     }
 
+    /// Sets the count for pages whose statistics were left out of the footer.
+    pub(super) fn set_null_count(&mut self, count: u64) {
+        self.null_count = Some(count);
+    }
+
     /// The names from the table's column down to the leaf, with Parquet's levels for lists and maps.
     pub fn path(&self) -> &[String] {
         &self.path
@@ -135,7 +140,7 @@ impl ColumnSummary {
     }
 
     /// How many values are null, or under a null struct. Inside a list or map, an empty or null one counts too.
-    /// It is always known for pages that this crate encoded.
+    /// A [`TableWriter`](crate::TableWriter) always knows it.
     pub fn null_count(&self) -> Option<u64> {
         self.null_count
     }
@@ -162,7 +167,7 @@ impl Bound {
         &self.value
     }
 
-    /// Whether the column holds a value equal to this one. The bound of a long string is shorter than the string.
+    /// Whether the column holds a value equal to this one. Some writers cut the bounds of long strings.
     pub fn is_exact(&self) -> bool {
         self.is_exact
     }

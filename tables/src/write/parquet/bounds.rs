@@ -1,15 +1,19 @@
-//! The least and greatest values of a column chunk, by which readers skip row groups.
+//! The least and greatest values of a page or a column chunk, by which readers skip it.
 
 use arrow_array::BinaryArray;
-use parquet::basic::{SortOrder, Type};
+use parquet::basic::{ConvertedType, SortOrder, Type};
 use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
+use super::shred::Piece;
 use super::values::{HEAD_BYTES, Values, Word, each, each_with_head};
 
-/// A longer string is cut to a bound, since the footer holds two for every chunk.
-const LONGEST: usize = 64;
+/// A column chunk with a longer bound has none in the footer, as in the files of pyarrow and Spark.
+pub const LONGEST_IN_FOOTER: usize = 4096;
+
+/// A longer string is cut to a bound in the page index, which holds two for every page.
+const LONGEST_IN_INDEX: usize = 64;
 
 /// A value in a form that sorts as its column does.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +23,7 @@ enum Key {
 }
 
 /// The least and the greatest of some values, if there were any.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bounds(Option<(Key, Key)>);
 
 impl Bounds {
@@ -33,7 +37,7 @@ impl Bounds {
             }
             Values::Words32(words) => Some(of_words(words, column)),
             Values::Words64(words) => Some(of_words(words, column)),
-            Values::Bytes(strings) if column.physical_type() == Type::BYTE_ARRAY => Some(of_strings(strings)),
+            Values::Bytes(strings) if !is_decimal(column) => Some(of_strings(strings)),
             Values::Bytes(decimals) => {
                 let order = |decimal: &&[u8]| {
                     decimal.iter().fold(i128::from(decimal[0] as i8 >> 7), |high, &low| high << 8 | i128::from(low))
@@ -44,6 +48,33 @@ impl Bounds {
         })
     }
 
+    pub fn of_pieces(pieces: &[Piece], column: &ColumnDescriptor) -> Self {
+        let mut bounds = Self::default();
+        pieces.iter().for_each(|piece| bounds.include(Self::of(&piece.values, column)));
+        bounds
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether neither bound is above that of `other`.
+    pub fn precedes(&self, other: &Self) -> bool {
+        self.0.as_ref().zip(other.0.as_ref()).is_some_and(|(own, other)| own.0 <= other.0 && own.1 <= other.1)
+    }
+
+    /// Bounds for the page index, with long strings cut and text still UTF-8. It is empty if there are none.
+    pub fn shortened(&self, column: &ColumnDescriptor) -> Self {
+        match &self.0 {
+            Some((Key::Bytes(least), Key::Bytes(most))) if column.physical_type() == Type::BYTE_ARRAY => {
+                let is_text = column.converted_type() != ConvertedType::NONE;
+                Self(raised(most, is_text).map(|most| (Key::Bytes(lowered(least, is_text)), Key::Bytes(most))))
+            }
+            Some((Key::Bytes(_), _)) if column.type_length() as usize > LONGEST_IN_INDEX => Self(None),
+            _ => self.clone(),
+        }
+    }
+
     pub fn include(&mut self, other: Self) {
         self.0 = match (self.0.take(), other.0) {
             (Some(own), Some(other)) => Some((own.0.min(other.0), own.1.max(other.1))),
@@ -51,8 +82,8 @@ impl Bounds {
         };
     }
 
-    pub fn into_statistics(self, nulls: u64, column: &ColumnDescriptor) -> Statistics {
-        let (numbers, strings) = match self.0 {
+    pub fn to_statistics(&self, nulls: u64, column: &ColumnDescriptor) -> Statistics {
+        let (numbers, strings) = match self.0.clone() {
             Some((Key::Number(least), Key::Number(most))) => (Some([least, most]), None),
             Some((Key::Bytes(least), Key::Bytes(most))) => (None, Some([least, most])),
             _ => (None, None),
@@ -69,13 +100,19 @@ impl Bounds {
             Type::DOUBLE => {
                 Statistics::Double(of_floats(words64.map(|bits| bits.map(|bits| f64::from_bits(bits as u64))), nulls))
             }
-            Type::BYTE_ARRAY => Statistics::ByteArray(shortened(strings, nulls)),
+            Type::BYTE_ARRAY => Statistics::ByteArray(exact(strings.map(|keys| keys.map(ByteArray::from)), nulls)),
             _ => Statistics::FixedLenByteArray(exact(
-                strings.map(|keys| keys.map(|key| FixedLenByteArray::from(flip_sign(key)))),
+                strings.map(|keys| {
+                    keys.map(|key| FixedLenByteArray::from(if is_decimal(column) { flip_sign(key) } else { key }))
+                }),
                 nulls,
             )),
         }
     }
+}
+
+fn is_decimal(column: &ColumnDescriptor) -> bool {
+    column.converted_type() == ConvertedType::DECIMAL
 }
 
 /// Turns a word into one that sorts as a signed integer, and back again.
@@ -115,7 +152,7 @@ fn of_strings(strings: &BinaryArray) -> (Key, Key) {
         }
     }
     // One more byte than is kept shows that a string was longer.
-    let key = |string: &[u8]| Key::Bytes(string[..string.len().min(LONGEST + 1)].to_vec());
+    let key = |string: &[u8]| Key::Bytes(string[..string.len().min(LONGEST_IN_FOOTER + 1)].to_vec());
     (key(least.0), key(most.0))
 }
 
@@ -124,7 +161,7 @@ fn exact<T>(bounds: Option<[T; 2]>, nulls: u64) -> ValueStatistics<T> {
     ValueStatistics::new(least, most, None, Some(nulls), false)
 }
 
-/// A NaN sorts outside every number here, and readers disagree about it, so such a chunk has no bounds.
+/// A NaN sorts outside every number here, and readers disagree about it, so it leaves no bounds.
 fn of_floats<F: Copy + Into<f64> + From<f32>>(bounds: Option<[F; 2]>, nulls: u64) -> ValueStatistics<F> {
     let Some([least, most]) = bounds.filter(|bounds| bounds.iter().all(|&bound| !bound.into().is_nan())) else {
         return exact(None, nulls);
@@ -135,18 +172,28 @@ fn of_floats<F: Copy + Into<f64> + From<f32>>(bounds: Option<[F; 2]>, nulls: u64
     exact(Some(widened), nulls).with_nan_count(Some(0))
 }
 
-/// Cuts long strings to bounds that are still UTF-8 if the strings were.
-fn shortened(bounds: Option<[Vec<u8>; 2]>, nulls: u64) -> ValueStatistics<ByteArray> {
-    let Some([mut least, mut most]) = bounds else { return exact(None, nulls) };
-    let (least_is_exact, most_is_exact) = (least.len() <= LONGEST, most.len() <= LONGEST);
-    if !least_is_exact {
-        let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
-        least.truncate(least.iter().rposition(|byte| !is_continuation(byte)).unwrap_or(0));
+/// A short bound at or below `least`.
+fn lowered(least: &[u8], is_text: bool) -> Vec<u8> {
+    let head = &least[..least.len().min(LONGEST_IN_INDEX)];
+    if is_text { whole_characters(head).into() } else { head.into() }
+}
+
+/// A short bound at or above `most`, if there is one.
+fn raised(most: &[u8], is_text: bool) -> Option<Vec<u8>> {
+    if most.len() <= LONGEST_IN_INDEX {
+        return Some(most.into());
     }
-    if !most_is_exact {
-        let Some(last) = most[..LONGEST].iter().rposition(|&byte| byte < 0x7f) else { return exact(None, nulls) };
-        most.truncate(last + 1);
-        most[last] += 1;
+    let head = &most[..LONGEST_IN_INDEX];
+    if is_text {
+        let text = whole_characters(head);
+        let (at, next) = text.char_indices().rev().find_map(|(at, last)| Some((at, (last..=char::MAX).nth(1)?)))?;
+        return Some(format!("{}{next}", &text[..at]).into());
     }
-    exact(Some([least.into(), most.into()]), nulls).with_min_is_exact(least_is_exact).with_max_is_exact(most_is_exact)
+    let at = head.iter().rposition(|&byte| byte < u8::MAX)?;
+    Some([&head[..at], &[head[at] + 1]].concat())
+}
+
+/// The start of a string, without the character that it was cut in.
+fn whole_characters(head: &[u8]) -> &str {
+    head.utf8_chunks().next().map_or("", |chunk| chunk.valid())
 }

@@ -30,12 +30,13 @@ pub struct Choice {
 pub fn choose(pieces: &[Piece], physical: Type, is_dictionary: bool, has_deltas: bool) -> Choice {
     let count: usize = pieces.iter().map(|piece| piece.values.len()).sum();
     match physical {
+        // pyarrow makes an invalid dictionary of a chunk that has no dictionary page and only nulls.
+        _ if is_dictionary => Choice { tries_dictionary: true, otherwise: Encoding::PLAIN },
         _ if count == 0 => Choice { tries_dictionary: false, otherwise: Encoding::PLAIN },
         Type::BOOLEAN => Choice { tries_dictionary: false, otherwise: Encoding::PLAIN },
         Type::INT32 | Type::FLOAT => for_words::<i32>(pieces, count, has_deltas && physical == Type::INT32),
         Type::INT64 | Type::DOUBLE => for_words::<i64>(pieces, count, has_deltas && physical == Type::INT64),
-        // pyarrow can't read delta-encoded lengths into a dictionary.
-        _ => for_strings(pieces, count, has_deltas && physical == Type::BYTE_ARRAY && !is_dictionary),
+        _ => for_strings(pieces, count, has_deltas && physical == Type::BYTE_ARRAY),
     }
 }
 

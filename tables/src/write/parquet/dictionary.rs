@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::ops::Range;
 
 use ahash::RandomState;
 use arrow_array::{Array, BinaryArray};
+use parquet::schema::types::ColumnDescriptor;
 
 use super::bits::Sequence;
+use super::bounds::Bounds;
 use super::shred::Piece;
-use super::values::{HEAD_BYTES, Values, Word, condensed, each_with_head, joined};
+use super::values::{HEAD_BYTES, Values, Word, condensed, each, each_with_head, joined};
 
 /// A reader decodes the whole dictionary to read any row, so it is no larger than a page.
 pub const MOST_BYTES: usize = 1 << 20;
@@ -26,12 +29,31 @@ pub struct Dictionary {
 impl Dictionary {
     /// The dictionary of the pieces' values, unless it would pass [`MOST_BYTES`].
     pub fn build(pieces: &[Piece]) -> Option<Self> {
-        match pieces.iter().map(|piece| &piece.values).find(|values| values.len() > 0)? {
-            Values::Words32(_) => Self::of_words::<i32>(pieces),
-            Values::Words64(_) => Self::of_words::<i64>(pieces),
-            Values::Bytes(_) => Self::of_strings(pieces),
-            Values::Bools(_) | Values::None => None,
+        match pieces.iter().map(|piece| &piece.values).find(|values| values.len() > 0) {
+            Some(Values::Words32(_)) => Self::of_words::<i32>(pieces),
+            Some(Values::Words64(_)) => Self::of_words::<i64>(pieces),
+            Some(Values::Bytes(_)) | None => Self::of_strings(pieces),
+            Some(Values::Bools(_) | Values::None) => None,
         }
+    }
+
+    /// The bounds of the pieces at `page`, among all the `pieces` that the dictionary was built from.
+    pub fn bounds(&self, pieces: &[Piece], page: Range<usize>, column: &ColumnDescriptor) -> Bounds {
+        let has_values = pieces[page.clone()].iter().any(|piece| piece.values.len() > 0);
+        if has_values && (page.len() == pieces.len() || self.entries.len() == 1) {
+            return Bounds::of(&self.entries, column);
+        }
+        let Some(strings) = self.entries.strings() else { return Bounds::of_pieces(&pieces[page], column) };
+        // Comparing each distinct string once is faster than comparing every value.
+        let mut is_used = vec![false; strings.len()];
+        for indices in &self.indices[page] {
+            match indices {
+                Sequence::Repeated { value, .. } => is_used[*value as usize] = true,
+                Sequence::Each(indices) => indices.iter().for_each(|&index| is_used[index as usize] = true),
+            }
+        }
+        let used = each(strings).zip(is_used).filter_map(|(string, is_used)| is_used.then_some(string));
+        Bounds::of(&Values::Bytes(BinaryArray::from_iter_values(used.collect::<Vec<_>>())), column)
     }
 
     fn of_words<W: Word + Hash>(pieces: &[Piece]) -> Option<Self> {

@@ -3,11 +3,13 @@
 //! The `parquet` crate lays out the file, but its column writer holds a compressor and a dictionary
 //! for every column at once, and can't share one column between threads. So pages are encoded here,
 //! a row group at a time: [`shred`] turns arrays into levels and values, [`choose`] picks each
-//! chunk's encoding from those values, and [`pages`] encodes and compresses them.
+//! chunk's encoding from those values, [`pages`] encodes and compresses them, and [`chunk`] indexes them.
 
 mod bits;
+mod bloom;
 mod bounds;
 mod choose;
+mod chunk;
 mod compress;
 mod dictionary;
 mod encodings;
@@ -16,25 +18,24 @@ mod order;
 mod pages;
 mod row_group;
 mod shred;
-#[cfg(test)]
-mod tests;
+mod units;
 mod values;
 
 use std::io::{BufWriter, IntoInnerError, Write};
 use std::mem;
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
+use arrow_schema::SchemaRef;
+use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, ArrowWriterOptions};
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
 pub use self::compress::compression;
 pub use self::order::declare_type_order;
 use self::shred::Leaf;
-use super::{ColumnSummary, Sink, WriteOptions};
+use super::weight::{Scale, shares_values};
+use super::{ColumnSummary, Sink, WriteOptions, row_too_large};
 use crate::error::{Error, ErrorKind, Result};
 use crate::nested::{self, footprint};
 
@@ -54,7 +55,11 @@ pub struct ParquetWriter<W: Write + Send> {
     pages: PageSource,
     /// The types that batches are cast to, if they are not the table's own.
     stored: Option<SchemaRef>,
+    /// Whether rows can take more in pages than in their batch.
+    shares_values: bool,
     options: WriteOptions,
+    /// The nulls so far in each leaf.
+    nulls: Vec<u64>,
     /// The row group so far, with its size.
     batches: Vec<RecordBatch>,
     rows: usize,
@@ -73,20 +78,31 @@ impl<W: Write + Send> ParquetWriter<W> {
             let problem = "Parquet can't hold a table with no columns; add `with_meta` or `with_unknown(keep)`";
             return Err(Error::new(ErrorKind::Mismatch, problem));
         }
-        let stored = storable(schema);
-        let properties = WriterProperties::builder()
+        let stored = units::stored_schema(schema, options.truncate_nanos);
+        let schema = stored.as_ref().unwrap_or(schema);
+        let cant_write = |error| Error::from(error).within("can't write Parquet");
+        // Coercion gives the levels of lists and maps the specification's names. The stored Arrow schema keeps its own.
+        let columns = ArrowSchemaConverter::new().with_coerce_types(true).convert(schema).map_err(cant_write)?;
+        let filtered = bloom::chosen_leaves(schema, &options.bloom_filter)?;
+        let mut properties = WriterProperties::builder()
             .set_created_by(concat!("zeroparser version ", env!("CARGO_PKG_VERSION")).into())
             .set_compression(compression(options.codec()))
-            .build();
+            .set_statistics_truncate_length(None);
+        for (column, _) in columns.columns().iter().zip(&filtered).filter(|(_, is_filtered)| **is_filtered) {
+            properties = properties.set_column_bloom_filter_fpp(column.path().clone(), bloom::FALSE_POSITIVES);
+        }
+        let nulls = vec![0; columns.num_columns()];
+        let layout = ArrowWriterOptions::new().with_properties(properties.build()).with_parquet_schema(columns);
         let sink = BufWriter::with_capacity(FILE_BUFFER_BYTES, sink);
-        let general = ArrowWriter::try_new(sink, stored.clone(), Some(properties));
-        let (file, general) =
-            general.map_err(|error| Error::from(error).within("can't write Parquet"))?.into_serialized_writer()?;
+        let general = ArrowWriter::try_new_with_options(sink, schema.clone(), layout).map_err(cant_write)?;
+        let (file, general) = general.into_serialized_writer()?;
         Ok(Self {
             file,
-            pages: shred::leaves(&stored).map_or(PageSource::General(general), PageSource::Ours),
-            stored: (stored != *schema).then_some(stored),
+            pages: shred::leaves(schema, &filtered).map_or(PageSource::General(general), PageSource::Ours),
+            shares_values: schema.fields().iter().any(|field| nested::holds(field.data_type(), shares_values)),
+            stored,
             options: options.clone(),
+            nulls,
             batches: Vec::new(),
             rows: 0,
             bytes: 0,
@@ -95,16 +111,30 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     pub fn write(&mut self, mut batch: RecordBatch) -> Result<()> {
         if let Some(stored) = &self.stored {
-            let columns = batch.columns().iter().zip(stored.fields());
-            let columns = columns.map(|(column, field)| arrow_cast::cast(column, field.data_type()));
-            batch = RecordBatch::try_new(stored.clone(), columns.collect::<Result<_, _>>()?)?;
+            batch = units::to_stored(batch, stored, self.options.truncate_nanos)?;
         }
-        self.rows += batch.num_rows();
-        self.bytes += footprint(&batch);
-        self.batches.push(batch);
-        let most_bytes = GROUP_BYTES + GROUP_BYTES_PER_LEAF * self.file.schema_descr().num_columns();
-        if self.rows >= GROUP_ROWS || self.bytes >= most_bytes {
-            self.end_group()?;
+        let most_memory = self.options.max_batch_memory;
+        let most_bytes = GROUP_BYTES.min(most_memory) + GROUP_BYTES_PER_LEAF * self.nulls.len();
+        let (rows, held) = (batch.num_rows(), footprint(&batch));
+        let mut start = 0;
+        while start < rows {
+            let (count, weight) = match self.shares_values {
+                true => Scale::Values.take(&batch, start..rows, most_bytes),
+                false => (rows, 0),
+            };
+            if count == 1 && weight > most_memory.max(held) {
+                return Err(row_too_large(most_memory));
+            }
+            if self.bytes + weight > most_bytes {
+                self.end_group()?;
+            }
+            self.rows += count;
+            self.bytes += weight.max(held.div_ceil(rows) * count);
+            self.batches.push(if count == rows { batch.clone() } else { batch.slice(start, count) });
+            if self.rows >= GROUP_ROWS || self.bytes >= most_bytes {
+                self.end_group()?;
+            }
+            start += count;
         }
         Ok(())
     }
@@ -120,7 +150,11 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     pub fn finish(mut self) -> Result<(Sink<W>, Vec<ColumnSummary>)> {
         self.end_group()?;
-        let columns = ColumnSummary::of_row_groups(self.file.schema_descr(), self.file.flushed_row_groups());
+        let mut columns = ColumnSummary::of_row_groups(self.file.schema_descr(), self.file.flushed_row_groups());
+        columns.iter_mut().zip(self.nulls).for_each(|(column, nulls)| column.set_null_count(nulls));
+        if let Some(mark) = units::calendar_mark(&columns) {
+            self.file.append_key_value_metadata(mark);
+        }
         self.file.flush()?;
         self.file.inner_mut().get_mut().hold();
         let mut sink = self.file.into_inner()?.into_inner().map_err(IntoInnerError::into_error)?;
@@ -133,38 +167,12 @@ impl<W: Write + Send> ParquetWriter<W> {
     fn end_group(&mut self) -> Result<()> {
         let (batches, rows) = (mem::take(&mut self.batches), mem::take(&mut self.rows));
         self.bytes = 0;
-        match &self.pages {
-            _ if rows == 0 => Ok(()),
-            PageSource::Ours(leaves) => row_group::write(&mut self.file, leaves, &batches, &self.options),
-            PageSource::General(factory) => general::write(&mut self.file, factory, &batches),
-        }
-    }
-}
-
-/// Parquet has no times in seconds and no dates in milliseconds, and readers would see them as bare integers.
-fn storable(schema: &SchemaRef) -> SchemaRef {
-    fn in_stored_units(field: &Arc<Field>) -> Arc<Field> {
-        let data_type = match field.data_type() {
-            DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
-            DataType::Time32(TimeUnit::Second) => DataType::Time32(TimeUnit::Millisecond),
-            DataType::Date64 => DataType::Date32,
-            DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_stored_units).collect()),
-            DataType::List(item) => DataType::List(in_stored_units(item)),
-            DataType::LargeList(item) => DataType::LargeList(in_stored_units(item)),
-            DataType::Map(entries, is_sorted) => DataType::Map(in_stored_units(entries), *is_sorted),
-            _ => return field.clone(),
+        let nulls = match &self.pages {
+            _ if rows == 0 => return Ok(()),
+            PageSource::Ours(leaves) => row_group::write(&mut self.file, leaves, &batches, &self.options)?,
+            PageSource::General(factory) => general::write(&mut self.file, factory, &batches)?,
         };
-        Arc::new(field.as_ref().clone().with_data_type(data_type))
+        self.nulls.iter_mut().zip(nulls).for_each(|(total, more)| *total += more);
+        Ok(())
     }
-    let has_other_unit = |data_type: &DataType| {
-        matches!(
-            data_type,
-            DataType::Timestamp(TimeUnit::Second, _) | DataType::Time32(TimeUnit::Second) | DataType::Date64
-        )
-    };
-    if !schema.fields().iter().any(|field| nested::holds(field.data_type(), has_other_unit)) {
-        return schema.clone();
-    }
-    let fields: Vec<_> = schema.fields().iter().map(in_stored_units).collect();
-    Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }

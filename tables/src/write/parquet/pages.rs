@@ -4,27 +4,34 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use parquet::basic::{Encoding, Type};
+use parquet::bloom_filter::Sbbf;
 use parquet::column::page::{CompressedPage, Page};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::bits::{Sequence, width_of, write_hybrid};
+use super::bloom;
 use super::bounds::Bounds;
 use super::choose::Choice;
 use super::compress::Compressor;
 use super::dictionary::Dictionary;
 use super::encodings::{write_delta_lengths, write_deltas, write_plain};
-use super::shred::Piece;
-use super::values::Word;
-use crate::error::{Error, ErrorKind, Result};
-use crate::write::Codec;
-
-/// A page ends with the piece that takes its plain values and levels past this size.
-pub const PAGE_BYTES: usize = 512 << 10;
+use super::shred::{Leaf, Piece};
+use super::values::{Word, too_large_for_a_page};
+use crate::error::Result;
+use crate::write::{Codec, WriteOptions};
 
 /// Consecutive pages of one column chunk.
 #[derive(Default)]
 pub struct Pages {
     pub pages: Vec<CompressedPage>,
+    /// One for each data page.
+    pub facts: Vec<PageFacts>,
+    pub bloom_filter: Option<Sbbf>,
+}
+
+/// What the page indexes say of a data page.
+pub struct PageFacts {
+    pub rows: u64,
     pub nulls: u64,
     pub bounds: Bounds,
 }
@@ -32,17 +39,17 @@ pub struct Pages {
 impl Pages {
     pub fn append(&mut self, more: Self) {
         self.pages.extend(more.pages);
-        self.nulls += more.nulls;
-        self.bounds.include(more.bounds);
+        self.facts.extend(more.facts);
+        self.bloom_filter = more.bloom_filter;
     }
 }
 
 /// The pieces of each page.
-pub fn page_ranges(pieces: &[Piece]) -> Vec<Range<usize>> {
+pub fn page_ranges(pieces: &[Piece], page_bytes: usize) -> Vec<Range<usize>> {
     let (mut ranges, mut start, mut size) = (Vec::new(), 0, 0);
     for (index, piece) in pieces.iter().enumerate() {
         size += piece.values.size() + piece.definitions.len() / 4;
-        if size >= PAGE_BYTES || index + 1 == pieces.len() {
+        if size >= page_bytes || index + 1 == pieces.len() {
             ranges.push(start..index + 1);
             (start, size) = (index + 1, 0);
         }
@@ -58,40 +65,47 @@ pub struct PageEncoder {
 }
 
 impl PageEncoder {
-    /// Encodes `pieces`, which must be the whole chunk if the choice is a dictionary.
+    /// Encodes `all` the pieces, which must be the whole chunk if it has a dictionary or a bloom filter.
     pub fn encode(
         &mut self,
-        pieces: &[Piece],
+        all: &[Piece],
         choice: Choice,
+        leaf: &Leaf,
         column: &ColumnDescriptor,
-        codec: Codec,
+        options: &WriteOptions,
     ) -> Result<Pages> {
-        let mut done = Pages::default();
-        let dictionary = choice.tries_dictionary.then(|| Dictionary::build(pieces)).flatten();
+        let (mut done, codec) = (Pages::default(), options.codec());
+        let dictionary = choice.tries_dictionary.then(|| Dictionary::build(all)).flatten();
+        if leaf.has_bloom_filter {
+            done.bloom_filter = Some(match &dictionary {
+                Some(dictionary) => bloom::build([&dictionary.entries].into_iter())?,
+                None => bloom::build(all.iter().map(|piece| &piece.values))?,
+            });
+        }
         if let Some(Dictionary { entries, .. }) = &dictionary {
-            done.bounds = Bounds::of(entries, column);
             self.body.clear();
             write_plain([entries].into_iter(), column.physical_type(), &mut self.body);
             let (buf, num_values) = (self.compress(codec, column)?, entries.len() as u32);
             let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
             done.pages.push(CompressedPage::new(page, self.body.len()));
         }
-        for range in page_ranges(pieces) {
-            let pieces = &pieces[range.clone()];
+        for range in page_ranges(all, options.page_bytes) {
+            let pieces = &all[range.clone()];
             self.body.clear();
             self.write_levels(pieces.iter().map(|piece| &piece.repetitions), column.max_rep_level());
             self.write_levels(pieces.iter().map(|piece| &piece.definitions), column.max_def_level());
-            let encoding = if let Some(Dictionary { entries, indices }) = &dictionary {
-                let width = width_of(entries.len() as u64 - 1).max(1);
+            let (encoding, bounds) = if let Some(dictionary) = &dictionary {
+                let width = width_of((dictionary.entries.len() as u64).saturating_sub(1)).max(1);
                 self.body.push(width as u8);
-                write_hybrid(indices[range].iter(), width, &mut self.body);
-                Encoding::RLE_DICTIONARY
+                write_hybrid(dictionary.indices[range.clone()].iter(), width, &mut self.body);
+                (Encoding::RLE_DICTIONARY, dictionary.bounds(all, range, column))
             } else {
-                pieces.iter().for_each(|piece| done.bounds.include(Bounds::of(&piece.values, column)));
-                self.write_values(pieces, choice.otherwise, column.physical_type())
+                (self.write_values(pieces, choice.otherwise, column.physical_type()), Bounds::of_pieces(pieces, column))
             };
-            let count: usize = pieces.iter().map(|piece| piece.definitions.len()).sum();
-            done.nulls += (count - pieces.iter().map(|piece| piece.values.len()).sum::<usize>()) as u64;
+            let total = |count: fn(&Piece) -> usize| pieces.iter().map(count).sum::<usize>() as u64;
+            let count = total(|piece| piece.definitions.len());
+            let nulls = count - total(|piece| piece.values.len());
+            done.facts.push(PageFacts { rows: total(|piece| piece.rows), nulls, bounds });
             let page = Page::DataPage {
                 buf: self.compress(codec, column)?,
                 num_values: count as u32,
@@ -136,8 +150,7 @@ impl PageEncoder {
     fn compress(&mut self, codec: Codec, column: &ColumnDescriptor) -> Result<Bytes> {
         let mut compressed = self.compressor.compress(codec, &self.body)?;
         if self.body.len().max(compressed.len()) > i32::MAX as usize {
-            let problem = format!("a row of column {} is over the 2 GiB that a Parquet page holds", column.path());
-            return Err(Error::new(ErrorKind::Limit, problem));
+            return Err(too_large_for_a_page(column));
         }
         compressed.shrink_to_fit();
         Ok(compressed.into())

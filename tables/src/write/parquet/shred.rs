@@ -16,7 +16,8 @@ use parquet::schema::types::ColumnDescriptor;
 use super::bits::Sequence;
 use super::values::{self, Values};
 use crate::error::Result;
-use crate::nested::child_fields;
+use crate::nested::{child_fields, items};
+use crate::write::weight::Scale;
 
 /// The definition level of an entry that the walk has yet to settle.
 const OPEN: u8 = u8::MAX;
@@ -26,6 +27,7 @@ pub struct Leaf {
     path: Vec<Step>,
     /// Whether its Arrow type is a dictionary.
     pub is_dictionary: bool,
+    pub has_bloom_filter: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -37,20 +39,23 @@ struct Step {
 
 /// A leaf's share of some consecutive rows.
 pub struct Piece {
+    pub rows: usize,
     pub repetitions: Sequence<u8>,
     pub definitions: Sequence<u8>,
     pub values: Values,
 }
 
 /// The leaves in the file's order, unless a type is unsupported or the levels don't fit a byte.
-pub fn leaves(schema: &Schema) -> Option<Vec<Leaf>> {
+/// `filtered` says which get a bloom filter.
+pub fn leaves(schema: &Schema, filtered: &[bool]) -> Option<Vec<Leaf>> {
     fn gather(field: &Field, index: usize, path: &mut Vec<Step>, leaves: &mut Vec<Leaf>) -> Option<()> {
         path.push(Step { index, is_nullable: field.is_nullable() });
         match child_fields(field.data_type()) {
             _ if 2 * path.len() >= OPEN.into() => return None,
+            _ if matches!(field.data_type(), DataType::FixedSizeList(..)) => return None,
             [] if values::is_supported(field.data_type()) => {
                 let is_dictionary = matches!(field.data_type(), DataType::Dictionary(..));
-                leaves.push(Leaf { path: path.clone(), is_dictionary });
+                leaves.push(Leaf { path: path.clone(), is_dictionary, has_bloom_filter: false });
             }
             [] => return None,
             children => (0..).zip(children).try_for_each(|(index, child)| gather(child, index, path, leaves))?,
@@ -59,40 +64,27 @@ pub fn leaves(schema: &Schema) -> Option<Vec<Leaf>> {
     }
     let mut leaves = Vec::new();
     (0..).zip(schema.fields()).try_for_each(|(index, field)| gather(field, index, &mut Vec::new(), &mut leaves))?;
+    leaves.iter_mut().zip(filtered).for_each(|(leaf, is_filtered)| leaf.has_bloom_filter = *is_filtered);
     Some(leaves)
 }
 
 impl Leaf {
     /// About how many bytes the leaf's values take in `batch`.
     pub fn size_in(&self, batch: &RecordBatch) -> usize {
-        let mut array: &dyn Array = batch.column(self.path[0].index);
+        let (mut array, mut rows): (&dyn Array, _) = (batch.column(self.path[0].index), 0..batch.num_rows());
         for step in &self.path[1..] {
             if array.null_count() == array.len() {
                 return 0;
             }
-            array = match array.data_type() {
-                DataType::List(_) => array.as_list::<i32>().values(),
-                DataType::LargeList(_) => array.as_list::<i64>().values(),
-                DataType::Map(..) => array.as_map().entries(),
-                _ => array.as_struct().column(step.index),
-            };
+            (array, rows) = items(array, rows.clone()).unwrap_or_else(|| (array.as_struct().column(step.index), rows));
         }
-        let count = array.len() - array.null_count();
-        let text = match array.data_type() {
-            DataType::Utf8 => array.as_string::<i32>().value_data().len(),
-            DataType::Binary => array.as_binary::<i32>().value_data().len(),
-            DataType::LargeUtf8 => array.as_string::<i64>().value_data().len(),
-            DataType::LargeBinary => array.as_binary::<i64>().value_data().len(),
-            DataType::Utf8View => array.as_string_view().total_buffer_bytes_used(),
-            DataType::BinaryView => array.as_binary_view().total_buffer_bytes_used(),
-            _ => 0,
-        };
-        count * array.data_type().primitive_width().unwrap_or(4) + text
+        Scale::Values.weigh(array, rows)
     }
 
     pub fn shred(&self, batch: &RecordBatch, rows: Range<usize>, column: &ColumnDescriptor) -> Result<Piece> {
         let defined = Sequence::Repeated { value: 0, count: rows.len() };
-        let walk = Walk { entries: None, slots: rows, defined, present: None, definition: 0, repetition: 0 };
+        let walk =
+            Walk { rows: rows.len(), entries: None, slots: rows, defined, present: None, definition: 0, repetition: 0 };
         walk.descend(batch.column(self.path[0].index), &self.path, column)
     }
 }
@@ -105,6 +97,7 @@ struct Entries {
 }
 
 struct Walk {
+    rows: usize,
     /// None until a list is met, since each slot is then a row.
     entries: Option<Entries>,
     /// The part of the current array that the open entries stand for.
@@ -232,7 +225,7 @@ impl Walk {
     fn end(self, values: Values) -> Piece {
         let Some(Entries { repetitions, mut definitions }) = self.entries else {
             let repetitions = Sequence::Repeated { value: 0, count: self.defined.len() };
-            return Piece { repetitions, definitions: self.defined, values };
+            return Piece { rows: self.rows, repetitions, definitions: self.defined, values };
         };
         let definitions = match self.defined {
             all_open if all_open.len() == definitions.len() => all_open,
@@ -247,7 +240,7 @@ impl Walk {
                 Sequence::Each(definitions)
             }
         };
-        Piece { repetitions: Sequence::Each(repetitions), definitions, values }
+        Piece { rows: self.rows, repetitions: Sequence::Each(repetitions), definitions, values }
     }
 }
 

@@ -11,8 +11,9 @@ use arrow_schema::DataType;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::nested::primitive_buffer;
+use crate::write::weight::Scale;
 
 /// How much of a string [`each_with_head`] holds in a number.
 pub const HEAD_BYTES: usize = 15;
@@ -73,6 +74,7 @@ pub fn is_supported(data_type: &DataType) -> bool {
             true
         }
         Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => true,
+        FixedSizeBinary(width) => *width > 0,
         Dictionary(_, values) => values.is_string(),
         _ => data_type.is_integer(),
     }
@@ -102,6 +104,9 @@ impl Values {
             (_, Some(4)) => Self::Words32(words(array)),
             (_, Some(_)) => Self::Words32(words(&cast(array, &DataType::Int32)?)),
             (DataType::Utf8, _) => Self::Bytes(array.as_string::<i32>().clone().into()),
+            _ if Scale::Values.weigh(array, 0..array.len()) > i32::MAX as usize => {
+                return Err(too_large_for_a_page(column));
+            }
             _ => Self::Bytes(cast(array, &DataType::Binary)?.as_binary().clone()),
         })
     }
@@ -130,6 +135,14 @@ impl Values {
     pub fn strings(&self) -> Option<&BinaryArray> {
         if let Self::Bytes(strings) = self { Some(strings) } else { None }
     }
+}
+
+#[cold]
+pub fn too_large_for_a_page(column: &ColumnDescriptor) -> Error {
+    Error::new(
+        ErrorKind::Limit,
+        format!("a row of column {} is over the 2 GiB that a Parquet page holds", column.path()),
+    )
 }
 
 /// The bytes of all the strings, which lie end to end.
