@@ -8,6 +8,7 @@ mod describe;
 mod descriptors;
 mod messages;
 mod options;
+mod pages;
 mod records;
 mod schemas;
 mod tables;
@@ -54,4 +55,9 @@ pub fn json(data: &[u8]) {
 /// The fast paths of the parser and the decoder give what the plain ones do.
 pub fn fast_paths(data: &[u8]) {
     run(data, tables::fast_paths);
+}
+
+/// Parquet files of any columns read back, and their indexes, filters and statistics tell the truth.
+pub fn pages(data: &[u8]) {
+    run(data, pages::pages);
 }

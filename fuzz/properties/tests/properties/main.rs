@@ -24,7 +24,7 @@ macro_rules! targets {
     )*};
 }
 
-targets!(parser, decoder, round_trip, framing, descriptors, json, fast_paths);
+targets!(parser, decoder, round_trip, framing, descriptors, json, fast_paths, pages);
 
 #[test]
 fn each_edge_case_encodes_to_the_message_that_googles_runtime_writes() {
