@@ -9,10 +9,10 @@ use std::error::Error;
 use std::io::{self, BufRead, Read, Write};
 
 use prost::Message;
-use zeroparser::{ErrorKind, JsonParser, JsonPrinter, MessageType, Schema, SchemaError};
+use zeroparser::{ErrorKind, JsonParser, JsonPrinter, MessageType, Schema, SchemaError, TextParser, TextPrinter};
 use zeroparser_arrow::{Decoder, DecoderBuilder, Encoder, EncoderBuilder};
 
-/// `conformance.ConformanceRequest`. A payload in text format leaves both of these absent.
+/// `conformance.ConformanceRequest`.
 #[derive(Message)]
 struct Request {
     #[prost(bytes = "vec", optional, tag = "1")]
@@ -25,10 +25,15 @@ struct Request {
     message_type: String,
     #[prost(int32, tag = "5")]
     test_category: i32,
+    #[prost(bytes = "vec", optional, tag = "8")]
+    text_payload: Option<Vec<u8>>,
+    #[prost(bool, tag = "9")]
+    print_unknown_fields: bool,
 }
 
 const FORMAT_PROTOBUF: i32 = 1;
 const FORMAT_JSON: i32 = 2;
+const FORMAT_TEXT: i32 = 4;
 const CATEGORY_JSON_IGNORE_UNKNOWN: i32 = 3;
 
 /// The members of `conformance.ConformanceResponse`, by field number. All are strings or bytes.
@@ -40,6 +45,7 @@ enum Verdict {
     Json = 4,
     Skipped = 5,
     SerializeError = 6,
+    Text = 8,
 }
 
 struct Response(Verdict, Vec<u8>);
@@ -73,12 +79,19 @@ impl Codecs {
     }
 
     fn answer(&mut self, request: &Request) -> Result<Response, Response> {
-        match (&request.protobuf_payload, &request.json_payload, request.requested_output_format) {
-            (Some(wire), _, FORMAT_PROTOBUF) => self.through_arrow(wire),
-            (Some(wire), _, FORMAT_JSON) => self.print(wire),
-            (_, Some(json), FORMAT_PROTOBUF) => Ok(Response(Verdict::Protobuf, self.parse(json, request)?)),
-            (_, Some(json), FORMAT_JSON) => self.print(&self.parse(json, request)?),
-            _ => Ok(Response::saying(Verdict::Skipped, "text format is not supported")),
+        let wire = self.parse(request)?;
+        match request.requested_output_format {
+            FORMAT_PROTOBUF if request.protobuf_payload.is_some() => self.through_arrow(&wire),
+            FORMAT_PROTOBUF => Ok(Response(Verdict::Protobuf, wire)),
+            FORMAT_JSON => self.print(&wire),
+            FORMAT_TEXT => {
+                let mut text = Vec::new();
+                TextPrinter::new(&self.message)
+                    .with_ignore_unknown(!request.print_unknown_fields)
+                    .print(&wire, &mut text)?;
+                Ok(Response(Verdict::Text, text))
+            }
+            _ => Ok(Response::saying(Verdict::Skipped, "the format is not supported")),
         }
     }
 
@@ -100,11 +113,15 @@ impl Codecs {
         Ok(Response(Verdict::Json, json))
     }
 
-    fn parse(&self, json: &[u8], request: &Request) -> Result<Vec<u8>, Response> {
-        let parser =
-            JsonParser::new(&self.message).with_ignore_unknown(request.test_category == CATEGORY_JSON_IGNORE_UNKNOWN);
-        let mut wire = Vec::new();
-        parser.parse(json, &mut wire)?;
+    /// The payload as wire bytes.
+    fn parse(&self, request: &Request) -> Result<Vec<u8>, Response> {
+        let mut wire = request.protobuf_payload.clone().unwrap_or_default();
+        if let Some(json) = &request.json_payload {
+            let ignores_unknown = request.test_category == CATEGORY_JSON_IGNORE_UNKNOWN;
+            JsonParser::new(&self.message).with_ignore_unknown(ignores_unknown).parse(json, &mut wire)?;
+        } else if let Some(text) = &request.text_payload {
+            TextParser::new(&self.message).parse(text, &mut wire)?;
+        }
         Ok(wire)
     }
 }

@@ -63,6 +63,8 @@ pub enum ErrorKind {
     Json,
     /// Reading or writing failed.
     Io,
+    /// The text is not text format for the message.
+    Text,
 }
 
 impl Error {

@@ -20,6 +20,8 @@
 //! | Split a file or a stream into records | [`CaptureOptions`], or [`Splitter`] with no I/O |
 //! | Write records to one | [`CaptureWriter`] |
 //! | Go to and from ProtoJSON | [`JsonPrinter`], [`JsonParser`] |
+//! | Go to and from text format | [`TextPrinter`], [`TextParser`] |
+//! | Split a file of either into messages | [`DocumentReader`] |
 //! | Find what is wrong with a record | [`Validator`], [`Inspector`] |
 //!
 //! The crate `zeroparser-arrow` decodes straight into Arrow columns.
@@ -27,16 +29,20 @@
 //! All features are on by default: `proto` compiles `.proto` text, `protoc` runs the user's `protoc`
 //! for editions text, and `gzip`, `zstd`, `snappy` and `mcap` read those formats.
 
+mod documents;
 mod error;
 mod framing;
 mod inspect;
 mod json;
 mod parser;
+mod printed;
 mod schema;
+mod text_format;
 mod validate;
 mod wire;
 mod wording;
 
+pub use documents::{Document, DocumentFormat, DocumentReader};
 pub use error::{Error, ErrorKind};
 pub use framing::{
     Advice, CaptureError, CaptureOptions, CaptureReader, CaptureSummary, CaptureWriter, Compression, Frame, Frames,
@@ -47,6 +53,7 @@ pub use json::{JsonParser, JsonPrinter};
 pub use parser::{FieldRef, List, Map, Message, Parser, UnknownField, Value, WireValue};
 pub use prost_types;
 pub use schema::{EnumType, Field, Kind, MessageType, Schema, SchemaError, SchemaErrorKind};
+pub use text_format::{TextParser, TextPrinter};
 pub use validate::{UnknownTally, Validator};
 pub use wording::reword_options;
 

@@ -1,15 +1,19 @@
 //! Judging records: every fault of each, and a tally of the fields that the schema lacks.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::mem;
 
-use crate::parser::{check_message, check_size};
+use crate::parser::{Checked, Item, MergeSpace, Merged, Occurrences, check_message, check_size};
 use crate::wire::{self, RawField, Span};
-use crate::{Error, ErrorKind, Field, Message, MessageType, Parser, UnknownField, Value, WireValue};
+use crate::{Error, ErrorKind, Field, MessageType, NodeValue, Parser, UnknownField, WireValue};
 
 /// Faults reported for one record. Without a bound, a small record could have millions.
 const MOST_FAULTS: usize = 100;
 /// Pairs of path and number that are tallied apart, so that noise can't fill memory.
 const MOST_TALLIES: usize = 10_000;
+/// The parser is the quickest judge, but its tree can be 150 times the record. Larger records are only walked.
+const LARGEST_PARSED: usize = 128 << 10;
 
 /// Finds what is wrong with records, and counts their unknown fields.
 ///
@@ -31,6 +35,7 @@ const MOST_TALLIES: usize = 10_000;
 pub struct Validator {
     root: MessageType,
     parser: Parser,
+    space: MergeSpace,
     max_depth: usize,
     /// For each message type that the root can hold, its number of required fields.
     required: Vec<usize>,
@@ -69,6 +74,7 @@ impl Validator {
         Self {
             root: message.clone(),
             parser: Parser::new(message),
+            space: MergeSpace::default(),
             max_depth: wire::DEFAULT_MAX_DEPTH,
             has_required: required.iter().any(|&count| count > 0),
             required,
@@ -89,22 +95,20 @@ impl Validator {
     /// Only a record with no damage is searched for missing fields and has its unknown ones counted.
     /// A missing field has no offset, so its path has indexes and keys: `items[2].sku`.
     pub fn validate(&mut self, wire: &[u8]) -> Result<(), Vec<Error>> {
-        let mut faults = Vec::new();
-        match self.parser.parse_noting_unknown(wire) {
-            Ok((message, has_unknown)) if has_unknown || self.has_required => {
-                let mut audit = Audit { required: &self.required, tallies: &mut self.tallies, faults: &mut faults };
-                audit.message(message, self.root.id);
-            }
-            Ok(_) => {}
-            Err(first) => {
-                if check_size(wire).is_ok() {
-                    find_damage(&self.root, wire, Span::new(0, wire.len()), self.max_depth, &mut faults);
-                }
-                if faults.is_empty() {
-                    faults.push(first);
-                }
-            }
+        if !self.has_required && wire.len() <= LARGEST_PARSED && self.parser.knows_all_of(wire) {
+            return Ok(());
         }
+        check_size(wire).map_err(|error| vec![error])?;
+        let (mut faults, whole) = (Vec::new(), Span::new(0, wire.len()));
+        if let Err(first) = check_message(&self.root, wire, whole, self.max_depth) {
+            find_damage(&self.root, wire, whole, self.max_depth, &mut faults);
+            return Err(if faults.is_empty() { vec![first] } else { faults });
+        }
+        let space = RefCell::new(mem::take(&mut self.space));
+        let record = Checked { tables: &self.root.tables, wire, space: &space };
+        let mut audit = Audit { required: &self.required, tallies: &mut self.tallies, faults: &mut faults };
+        audit.message(&record.open(self.root.def(), [whole]), self.root.id);
+        self.space = space.into_inner();
         if faults.is_empty() { Ok(()) } else { Err(faults) }
     }
 
@@ -188,48 +192,57 @@ struct Audit<'a> {
 }
 
 impl Audit<'_> {
-    fn message(&mut self, message: Message<'_, '_>, id: u32) {
-        message.unknown_fields().for_each(|unknown| self.tallies.count(unknown));
+    fn message(&mut self, message: &Merged, id: u32) {
+        message.for_each_unknown(|unknown| self.tallies.count(unknown));
         let mut required_set = 0;
-        for (field, value) in message.fields() {
+        for field in message.fields(false) {
             required_set += usize::from(field.def.is_required);
             if field.def.kind.is_message() {
-                self.tallies.place.push(field.number());
-                self.field(message, field.name(), field.def.type_id, value);
+                self.tallies.place.push(field.def.number);
+                self.field(&field);
                 self.tallies.place.pop();
             }
         }
         if required_set < self.required[id as usize] && self.faults.len() < MOST_FAULTS {
-            let message_type = message.message_type();
-            let missing = message_type.fields().filter(|field| field.is_required() && message.get(field).is_none());
-            let fault = |field: Field| {
-                Error::new(ErrorKind::MissingRequired, "a required field is missing").within(field.name())
-            };
-            self.faults.extend(missing.take(MOST_FAULTS - self.faults.len()).map(fault));
+            self.missing_fields(message);
         }
     }
 
-    fn field(&mut self, owner: Message<'_, '_>, name: &str, id: u32, value: Value<'_, '_>) {
-        match value {
-            Value::List(list) => {
-                for (index, element) in list.iter().enumerate() {
-                    self.element(element, id, || format!("{name}[{index}]"));
-                }
+    fn missing_fields(&mut self, message: &Merged) {
+        let fields = message.def.declared.iter().map(|&rank| message.field(rank as usize));
+        let missing = fields.filter(|field| field.def.is_required && !field.is_set());
+        let fault = |field: Occurrences| {
+            Error::new(ErrorKind::MissingRequired, "a required field is missing").within(&field.def.name)
+        };
+        self.faults.extend(missing.take(MOST_FAULTS - self.faults.len()).map(fault));
+    }
+
+    fn field(&mut self, field: &Occurrences) {
+        let (name, id) = (&field.def.name, field.def.type_id);
+        if field.def.is_map {
+            self.map(field);
+        } else if field.def.is_repeated {
+            for (index, element) in field.elements().enumerate() {
+                self.element(&element, id, &|| format!("{name}[{index}]"));
             }
-            Value::Map(map) => {
-                let of_value = &owner.tables().messages[id as usize].fields[1];
-                self.tallies.place.push(of_value.number);
-                for (key, element) in map.iter() {
-                    self.element(element, of_value.type_id, || entry_step(name, key));
-                }
-                self.tallies.place.pop();
-            }
-            single => self.element(single, id, || name.to_owned()),
+        } else {
+            self.element(&field.value(), id, &|| name.clone());
         }
     }
 
-    fn element(&mut self, value: Value<'_, '_>, id: u32, step: impl FnOnce() -> String) {
-        if let Value::Message(message) = value {
+    fn map(&mut self, field: &Occurrences) {
+        let value = &field.message_def().fields[1];
+        if value.kind.is_message() {
+            self.tallies.place.push(value.number);
+            for entry in field.entries(false) {
+                self.element(&entry.value(1), value.type_id, &|| entry_step(&field.def.name, &entry));
+            }
+            self.tallies.place.pop();
+        }
+    }
+
+    fn element(&mut self, item: &Item, id: u32, step: &dyn Fn() -> String) {
+        if let Item::Message(message) = item {
             let before = self.faults.len();
             self.message(message, id);
             prefix(self.faults, before, step);
@@ -238,19 +251,11 @@ impl Audit<'_> {
 }
 
 /// A map's name and one key, as in `labels["gift"]`. A long key is cut short.
-fn entry_step(name: &str, key: Value<'_, '_>) -> String {
-    let text = |bytes: &[u8]| format!("{:?}", String::from_utf8_lossy(&bytes[..bytes.len().min(64)]));
-    let key = match key {
-        Value::String(key) => text(key.as_bytes()),
-        Value::UncheckedString(key) => text(key),
-        Value::Bool(key) => key.to_string(),
-        Value::I32(key) => key.to_string(),
-        Value::I64(key) => key.to_string(),
-        Value::U32(key) => key.to_string(),
-        Value::U64(key) => key.to_string(),
-        _ => String::new(),
-    };
-    format!("{name}[{key}]")
+fn entry_step(name: &str, entry: &Merged) -> String {
+    match entry.value(0) {
+        Item::Bytes(key) => format!("{name}[{:?}]", String::from_utf8_lossy(&key[..key.len().min(64)])),
+        key => format!("{name}[{}]", NodeValue::of_number(entry.record.tables, &entry.def.fields[0], key.bits())),
+    }
 }
 
 impl Tallies {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zeroparser::{Error, Frame, Inspector, JsonPrinter, MessageType, Node, NodeValue, Reject, Validator};
+use zeroparser::{Error, Frame, Inspector, JsonPrinter, MessageType, Node, NodeValue, Reject, TextPrinter, Validator};
 
 use crate::captures::Captures;
 use crate::drift;
@@ -19,21 +19,52 @@ use crate::terminal::{self, counted};
 const SHOWN_LENGTH: usize = 96;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// ProtoJSON, a line for each record
+    #[value(alias = "jsonl")]
+    Json,
+    /// Protobuf's text format, with --- between records
+    #[value(alias = "txtpb", alias = "textproto")]
+    Text,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum InvalidUtf8 {
     Escape,
     Error,
 }
 
-/// Print records as ProtoJSON lines or, with no schema, as the wire tree
+/// Print records as ProtoJSON lines or text format or, with no schema, as the wire tree
 #[derive(Args)]
 #[command(after_help = "Examples:
   zeroparser print orders.pb -s shop.proto -m Order | jq .totalCents
   zeroparser print orders.pb -s shop.proto -m Order --tree --record 7
+  zeroparser print orders.pb -s shop.proto -m Order --to text > orders.txtpb
   zeroparser print mystery.bin --limit 3
   echo CgN0ZWEQAg== | zeroparser print - --framing base64")]
 pub struct Print {
     #[command(flatten)]
     schema: SchemaFlags,
+
+    /// The format of records that have a schema [default: json]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, conflicts_with = "tree", help_heading = "Output")]
+    to: Option<Format>,
+
+    /// Name fields in JSON as the schema does: unit_price, not unitPrice
+    #[arg(long, help_heading = "Output")]
+    declared_names: bool,
+
+    /// Also print empty lists and maps, and fields without presence that hold zero
+    #[arg(long, help_heading = "Output")]
+    emit_defaults: bool,
+
+    /// Print enums as numbers
+    #[arg(long, help_heading = "Output")]
+    enum_numbers: bool,
+
+    /// Leave unknown fields out of text format, so that Google's parsers accept it
+    #[arg(long, help_heading = "Output")]
+    ignore_unknown: bool,
 
     /// Show the wire tree with byte offsets, even with a schema
     #[arg(long, help_heading = "Output")]
@@ -72,6 +103,9 @@ impl Print {
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
         let mut captures = Captures::open(&self.captures, &self.schema, inputs, &report)?;
         let message = captures.message()?;
+        if message.is_none() && self.to.is_some() {
+            return Err(SchemaFlags::missing());
+        }
         let mut rejects = self.rejects.open(Some(captures.advisor()), &report)?;
         let mut out = Output::stdout()?;
         if out.is_terminal() {
@@ -118,7 +152,7 @@ impl Print {
         if let Some(wanted) = self.record.filter(|_| printed + rejected == 0 && most > 0) {
             anyhow::bail!("there is no record {wanted} among the {} read", counted(captures.records(), "record"));
         }
-        if let Style::Json { printer, .. } = &style
+        if let Style::Json(printer) = &style
             && printer.escaped_strings() > 0
         {
             let strings = counted(printer.escaped_strings(), "string");
@@ -135,33 +169,44 @@ impl Print {
 
     fn style(&self, message: Option<&MessageType>) -> Style {
         let depth = self.captures.max_depth;
-        if let Some(message) = message.filter(|_| !self.tree) {
-            let printer = given(JsonPrinter::new(message), depth, JsonPrinter::with_max_depth);
-            let printer = printer.with_escape_invalid_utf8(self.invalid_utf8 == InvalidUtf8::Escape);
-            return Style::Json { printer: Box::new(printer), line: Vec::new() };
+        match message.filter(|_| !self.tree) {
+            Some(message) if self.to == Some(Format::Text) => Style::Text(
+                given(TextPrinter::new(message), depth, TextPrinter::with_max_depth)
+                    .with_emit_defaults(self.emit_defaults)
+                    .with_enum_numbers(self.enum_numbers)
+                    .with_ignore_unknown(self.ignore_unknown)
+                    .with_separators(true),
+            ),
+            Some(message) => Style::Json(
+                given(JsonPrinter::new(message), depth, JsonPrinter::with_max_depth)
+                    .with_declared_names(self.declared_names)
+                    .with_emit_defaults(self.emit_defaults)
+                    .with_enum_numbers(self.enum_numbers)
+                    .with_escape_invalid_utf8(self.invalid_utf8 == InvalidUtf8::Escape),
+            ),
+            None => {
+                let inspector = message.map_or_else(Inspector::without_schema, Inspector::new);
+                Style::Tree { inspector: given(inspector, depth, Inspector::with_max_depth), is_full: self.full }
+            }
         }
-        let inspector = message.map_or_else(Inspector::without_schema, Inspector::new);
-        Style::Tree { inspector: given(inspector, depth, Inspector::with_max_depth), is_full: self.full }
     }
 }
 
 enum Style {
-    Json { printer: Box<JsonPrinter>, line: Vec<u8> },
+    Json(JsonPrinter),
+    Text(TextPrinter),
     Tree { inspector: Inspector, is_full: bool },
 }
 
 impl Style {
-    /// Writes one record, and gives its error if it is bad. A bad record has no JSON, but has the start of a tree.
+    /// Writes one record, and gives its error if it is bad. A bad record has no JSON or text, but has the start of a tree.
     fn write(&mut self, frame: Frame<'_>, out: &mut impl Write) -> io::Result<Option<Error>> {
         match self {
-            Self::Json { printer, line } => {
-                line.clear();
-                if let Err(error) = printer.print(frame.message(), line) {
-                    return Ok(Some(error));
-                }
-                line.push(b'\n');
-                out.write_all(line)?;
-            }
+            Self::Json(printer) => match printer.print_to(frame.message(), &mut *out)? {
+                Ok(()) => out.write_all(b"\n")?,
+                Err(error) => return Ok(Some(error)),
+            },
+            Self::Text(printer) => return Ok(printer.print_to(frame.message(), out)?.err()),
             Self::Tree { inspector, is_full } => {
                 let (source, size) = (terminal::safe(frame.file_name()), counted(frame.payload().len() as u64, "byte"));
                 writeln!(out, "{source}: record {} at offset {}, {size}", frame.record(), frame.offset())?;

@@ -7,7 +7,7 @@ use crate::wire::{RawFields, Span, WireType, varint_len};
 const LARGEST_LIKELY_NUMBER: u32 = 20_000;
 
 /// What `body` most likely holds. A message in it may have `levels` levels, its own included.
-pub(super) fn guess(data: &[u8], body: Span, levels: usize) -> NodeValue<'_> {
+pub(crate) fn guess(data: &[u8], body: Span, levels: usize) -> NodeValue<'_> {
     let bytes = &data[body.range()];
     let is_message = || levels.checked_sub(1).is_some_and(|levels| is_likely_message(data, body, levels));
     if !bytes.iter().any(is_control)

@@ -4,6 +4,7 @@ mod guess;
 mod node;
 mod walk;
 
+pub(crate) use guess::guess;
 pub use node::{Node, NodeValue};
 pub use walk::Nodes;
 

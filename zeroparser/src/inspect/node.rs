@@ -103,7 +103,8 @@ pub enum NodeValue<'a> {
 
 impl<'a> NodeValue<'a> {
     /// The number, bool or enum that `field` makes of `bits`.
-    pub(super) fn of_number(tables: &'a Tables, field: &FieldDef, bits: u64) -> Self {
+    #[inline]
+    pub(crate) fn of_number(tables: &'a Tables, field: &FieldDef, bits: u64) -> Self {
         match field.kind {
             Kind::Double => Self::Double(f64::from_bits(bits)),
             Kind::Float => Self::Float(f32::from_bits(bits as u32)),

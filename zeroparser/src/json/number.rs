@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use crate::{Kind, wire};
+
 /// The digits before and after the point and the exponent, if `text` is a decimal number without a sign.
 fn split(text: &str) -> Option<(&str, &str, &str)> {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
@@ -31,6 +33,18 @@ pub(super) fn read_integer(text: &str) -> Option<i128> {
     Some(sign * i128::from(value))
 }
 
+/// An integer as the wire holds it, if it fits `kind`.
+pub(crate) fn integer_bits(kind: Kind, value: i128) -> Option<u64> {
+    Some(match kind {
+        Kind::Int32 | Kind::Sfixed32 => i32::try_from(value).ok()? as u64,
+        Kind::Int64 | Kind::Sfixed64 => i64::try_from(value).ok()? as u64,
+        Kind::Uint32 | Kind::Fixed32 => u32::try_from(value).ok()?.into(),
+        Kind::Sint32 => wire::zigzag(i32::try_from(value).ok()?.into()),
+        Kind::Sint64 => wire::zigzag(value.try_into().ok()?),
+        _ => value.try_into().ok()?,
+    })
+}
+
 /// The nearest `f32` or `f64`, unless the number is too large for one.
 pub(super) fn read_float<F: FromStr + Into<f64> + Copy>(text: &str) -> Option<F> {
     if matches!(text, "NaN" | "Infinity" | "-Infinity") {
@@ -40,7 +54,7 @@ pub(super) fn read_float<F: FromStr + Into<f64> + Copy>(text: &str) -> Option<F>
     text.parse::<F>().ok().filter(|&value| value.into().is_finite())
 }
 
-pub(super) fn write_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
+pub(crate) fn write_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
@@ -50,7 +64,7 @@ pub(super) fn write_quoted_integer(out: &mut Vec<u8>, value: impl itoa::Integer)
     out.push(b'"');
 }
 
-pub(super) fn write_float<F: serde::Serialize + Into<f64> + Copy>(out: &mut Vec<u8>, value: F) {
+pub(crate) fn write_float<F: serde::Serialize + Into<f64> + Copy>(out: &mut Vec<u8>, value: F) {
     let wide: f64 = value.into();
     let fixed: &[u8] = match wide {
         _ if wide.is_nan() => b"\"NaN\"",

@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 
 use super::syntax::{Json, Member};
-use super::{any_type, descend, is_null_value, number, special_form, text, time};
+use super::{any_type, descend, is_null_value, number, otlp, special_form, text, time, unknown_name};
 use crate::schema::tables::{EnumDef, FieldDef, MessageDef, Tables, WellKnownType};
 use crate::wire::envelope::{Envelope, write_bytes, write_number, write_tag};
 use crate::wire::{self, WireType, write_varint};
-use crate::{Error, ErrorKind, Kind, MessageType, SchemaError};
+use crate::{Error, ErrorKind, Kind, MessageType};
 
 /// Encodes ProtoJSON as protobuf, with fields in the order of their numbers.
 ///
 /// A key may be a field's JSON name or its declared name. Integers are read exactly, whether quoted
 /// or not. A repeated key, two members of one oneof and a missing `required` field are errors.
+/// The trace and span ids of OpenTelemetry's messages may be hex, as OTLP writes them.
 ///
 /// ```
 /// # use zeroparser::{JsonParser, Schema};
@@ -149,13 +150,8 @@ impl Writer<'_> {
                 Some(&rank) => ranked.push((rank, value)),
                 None if self.options.ignores_unknown => {}
                 None => {
-                    let problem = format!("{} has no field {}", message.full_name, text::excerpt(&name));
-                    return Err(unknown_name(
-                        key,
-                        &problem,
-                        &name,
-                        message.fields.iter().map(|field| &*field.json_name),
-                    ));
+                    let known = message.fields.iter().map(|field| &*field.json_name);
+                    return Err(unknown_name(message, &name, known).at(key.offset));
                 }
             }
         }
@@ -257,7 +253,12 @@ impl Writer<'_> {
             }
             Kind::Bytes => {
                 let envelope = Envelope::length(self.out, field.number);
-                text::read_base64(&json.string()?, self.out).ok_or_else(|| json.expected("base64"))?;
+                let text = json.string()?;
+                match otlp::id_size(field).filter(|&size| otlp::is_hex(&text, size)) {
+                    Some(size) => otlp::read_id(&text, size, self.out)
+                        .ok_or_else(|| json.expected(&format!("an OTLP id of {} hex digits", 2 * size)))?,
+                    None => text::read_base64(&text, self.out).ok_or_else(|| json.expected("base64"))?,
+                }
                 Ok(Outcome::of(envelope.close(self.out) == 0))
             }
             kind => {
@@ -350,17 +351,11 @@ impl Writer<'_> {
 
 /// A number as the wire holds it.
 fn number_bits(kind: Kind, text: &str) -> Option<u64> {
-    let integer = || number::read_integer(text);
-    Some(match kind {
-        Kind::Double => number::read_float::<f64>(text)?.to_bits(),
-        Kind::Float => number::read_float::<f32>(text)?.to_bits().into(),
-        Kind::Int32 | Kind::Sfixed32 => i32::try_from(integer()?).ok()? as u64,
-        Kind::Int64 | Kind::Sfixed64 => i64::try_from(integer()?).ok()? as u64,
-        Kind::Uint32 | Kind::Fixed32 => u32::try_from(integer()?).ok()?.into(),
-        Kind::Sint32 => wire::zigzag(i32::try_from(integer()?).ok()?.into()),
-        Kind::Sint64 => wire::zigzag(integer()?.try_into().ok()?),
-        _ => integer()?.try_into().ok()?,
-    })
+    match kind {
+        Kind::Double => number::read_float(text).map(f64::to_bits),
+        Kind::Float => number::read_float::<f32>(text).map(|real| real.to_bits().into()),
+        _ => number::integer_bits(kind, number::read_integer(text)?),
+    }
 }
 
 /// The error is `UnknownField` for a well-formed value that the enum lacks.
@@ -400,12 +395,4 @@ fn check_oneofs(message: &MessageDef, mut cases: Vec<(u32, &FieldDef, Json)>) ->
         }
         _ => Ok(()),
     }
-}
-
-#[cold]
-fn unknown_name<'a>(key: Json, problem: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    // Comparing names costs the product of their lengths.
-    let start: String = name.chars().take(100).collect();
-    let cause = SchemaError::not_found(problem, &start, known).to_string().replace(char::is_control, "\u{fffd}");
-    Error::new(ErrorKind::UnknownField, cause).at(key.offset)
 }

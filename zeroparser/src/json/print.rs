@@ -1,8 +1,15 @@
-//! Writes ProtoJSON from the borrowed message.
+//! Writes ProtoJSON.
+
+use std::cell::RefCell;
+use std::io::{self, Write};
+use std::mem;
 
 use super::{any_type, descend, is_null_value, number, offset_in, special_form, text, time};
+use crate::parser::{Checked, Item, MergeSpace, Merged, Occurrences, check_message, check_size};
+use crate::printed::{self, Printed};
 use crate::schema::tables::{FieldDef, Tables, WellKnownType};
-use crate::{Error, ErrorKind, Message, MessageType, Parser, Value, wire};
+use crate::wire::{self, Span};
+use crate::{Error, ErrorKind, Kind, MessageType, NodeValue};
 
 /// Prints records as canonical ProtoJSON. It owns scratch space, so reuse it.
 ///
@@ -21,23 +28,19 @@ use crate::{Error, ErrorKind, Message, MessageType, Parser, Value, wire};
 #[derive(Debug)]
 pub struct JsonPrinter {
     root: MessageType,
-    parser: Parser,
-    /// Idle parsers for the payloads of `Any`. Each level of nesting takes one while it prints.
-    spare: Vec<Spare>,
+    style: Style,
     max_depth: usize,
     /// How many strings were escaped so far, if that is allowed.
     escaped: Option<u64>,
+    space: MergeSpace,
+    buffer: Vec<u8>,
 }
 
-/// A parser takes kilobytes, which must stay out of the frames of the writer's recursion.
-#[derive(Debug)]
-struct Spare(Box<Parser>);
-
-impl Spare {
-    #[inline(never)]
-    fn new(message: &MessageType) -> Self {
-        Self(Box::new(Parser::new(message)))
-    }
+#[derive(Clone, Copy, Debug, Default)]
+struct Style {
+    declared_names: bool,
+    emits_defaults: bool,
+    enum_numbers: bool,
 }
 
 impl JsonPrinter {
@@ -45,10 +48,11 @@ impl JsonPrinter {
     pub fn new(message: &MessageType) -> Self {
         Self {
             root: message.clone(),
-            parser: Parser::new(message),
-            spare: Vec::new(),
+            style: Style::default(),
             max_depth: wire::DEFAULT_MAX_DEPTH,
             escaped: None,
+            space: MergeSpace::default(),
+            buffer: Vec::new(),
         }
     }
 
@@ -56,7 +60,25 @@ impl JsonPrinter {
     /// default, and 500 at most.
     pub fn with_max_depth(mut self, levels: usize) -> Self {
         self.max_depth = levels.min(wire::DEEPEST);
-        self.parser = self.parser.with_max_depth(levels);
+        self
+    }
+
+    /// Names fields as the schema declares them, `unit_price`, and not as `unitPrice`.
+    pub fn with_declared_names(mut self, declared: bool) -> Self {
+        self.style.declared_names = declared;
+        self
+    }
+
+    /// Also prints empty lists and maps, and fields without presence that hold zero. A field with
+    /// presence is still left out when it is absent.
+    pub fn with_emit_defaults(mut self, emit: bool) -> Self {
+        self.style.emits_defaults = emit;
+        self
+    }
+
+    /// Prints enums as numbers, and not as names.
+    pub fn with_enum_numbers(mut self, numbers: bool) -> Self {
+        self.style.enum_numbers = numbers;
         self
     }
 
@@ -79,178 +101,227 @@ impl JsonPrinter {
     /// that isn't UTF-8, a Timestamp or Duration out of range, a `Value` that isn't finite, a
     /// FieldMask path with no camel-case form, or an `Any` whose type is missing or whose payload is bad.
     pub fn print(&mut self, wire: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
-        let (message, start) = (self.parser.parse(wire)?, out.len());
-        let mut writer = Writer { root: &self.root, spare: &mut self.spare, record: wire, out, escaped: self.escaped };
-        let printed = writer.message(message, self.max_depth).map(|()| self.escaped = writer.escaped);
-        printed.inspect_err(|_| out.truncate(start))
+        let start = out.len();
+        self.escaped = self.write(wire, Printed::kept(out)).inspect_err(|_| out.truncate(start))?;
+        Ok(())
+    }
+
+    /// Like [`print`](Self::print), in memory that follows the record's size however long its text is.
+    ///
+    /// The outer error is the writer's. The inner one is the record's, and then nothing was written.
+    pub fn print_to(&mut self, wire: &[u8], mut out: impl Write) -> io::Result<Result<(), Error>> {
+        // Text that is longer than this is made twice: first only to see that all of it can be.
+        let most = wire.len().saturating_mul(4).max(16 << 20);
+        let (mut buffer, mut is_whole) = (mem::take(&mut self.buffer), true);
+        let printed = self.write(wire, Printed::drained(&mut buffer, most, &mut |_| is_whole = false));
+        match printed {
+            Ok(_) if is_whole => out.write_all(&buffer)?,
+            Ok(_) => _ = printed::stream(&mut buffer, &mut out, |text| self.write(wire, text))?,
+            Err(_) => {}
+        }
+        self.buffer = buffer;
+        Ok(printed.map(|escaped| self.escaped = escaped))
+    }
+
+    /// Gives the new count of escaped strings.
+    fn write(&mut self, wire: &[u8], out: Printed) -> Result<Option<u64>, Error> {
+        check_size(wire)?;
+        let whole = Span::new(0, wire.len());
+        check_message(&self.root, wire, whole, self.max_depth)?;
+        let space = RefCell::new(mem::take(&mut self.space));
+        let record = Checked { tables: &self.root.tables, wire, space: &space };
+        let mut writer = Writer { root: &self.root, style: self.style, out, escaped: self.escaped };
+        let printed = writer.message(&record.open(self.root.def(), [whole]), self.max_depth);
+        self.space = space.into_inner();
+        printed.map(|()| writer.escaped)
     }
 }
 
-struct Writer<'a> {
+struct Writer<'a, 'o> {
     root: &'a MessageType,
-    spare: &'a mut Vec<Spare>,
-    record: &'a [u8],
-    out: &'a mut Vec<u8>,
+    style: Style,
+    out: Printed<'o>,
     escaped: Option<u64>,
 }
 
-impl Writer<'_> {
-    fn message(&mut self, message: Message, levels: usize) -> Result<(), Error> {
-        let Some(known) = special_form(message.def()) else {
-            self.out.push(b'{');
-            return self.members(message, levels);
-        };
-        let (tables, fields) = (message.tables(), &message.def().fields);
-        match known {
-            WellKnownType::Any => self.any(message, levels),
-            WellKnownType::Timestamp | WellKnownType::Duration => self.time(message, known),
-            WellKnownType::FieldMask => self.field_mask(message),
-            WellKnownType::Value => match message.fields().next() {
-                Some((_, Value::F64(number))) if !number.is_finite() => {
-                    Err(unrepresentable(format!("a Value holds {number}, which JSON can't")))
-                }
-                None | Some((_, Value::Enum(_))) => self.put(b"null"),
-                Some((field, value)) => self.value(tables, field.def, value, levels),
-            },
-            _ => self.value(tables, &fields[0], message.value_or_zero(0), levels),
+impl Writer<'_, '_> {
+    fn message(&mut self, message: &Merged, levels: usize) -> Result<(), Error> {
+        match special_form(message.def) {
+            None => {
+                self.out.text.push(b'{');
+                self.members(message, levels)
+            }
+            Some(WellKnownType::Any) => self.any(message, levels),
+            Some(known @ (WellKnownType::Timestamp | WellKnownType::Duration)) => self.time(message, known),
+            Some(WellKnownType::FieldMask) => self.field_mask(message),
+            Some(WellKnownType::Value) => self.dynamic_value(message, levels),
+            Some(_) => self.field(message.record, &message.field(0), levels),
         }
     }
 
     /// The fields of an object that is already open, and its closing brace.
-    fn members(&mut self, message: Message, levels: usize) -> Result<(), Error> {
-        for (field, value) in message.fields() {
-            text::write_string(self.out, &field.def.json_name);
-            self.out.push(b':');
-            self.value(message.tables(), field.def, value, levels).map_err(|error| error.within(field.name()))?;
-            self.out.push(b',');
+    fn members(&mut self, message: &Merged, levels: usize) -> Result<(), Error> {
+        for field in message.fields(self.style.emits_defaults) {
+            let FieldDef { name, json_name, is_extension, .. } = field.def;
+            self.out.checkpoint();
+            text::write_string(
+                self.out.text,
+                if self.style.declared_names && !is_extension { name } else { json_name },
+            );
+            self.out.text.push(b':');
+            self.field(message.record, &field, levels).map_err(|error| error.within(name))?;
+            self.out.text.push(b',');
         }
         self.close(b'}')
     }
 
     /// Ends an object or array, each of whose items was followed by a comma.
     fn close(&mut self, bracket: u8) -> Result<(), Error> {
-        self.out.pop_if(|last| *last == b',');
+        self.out.text.pop_if(|last| *last == b',');
         self.put(&[bracket])
     }
 
     fn put(&mut self, json: &[u8]) -> Result<(), Error> {
-        self.out.extend_from_slice(json);
+        self.out.text.extend_from_slice(json);
         Ok(())
     }
 
-    fn value(&mut self, tables: &Tables, field: &FieldDef, value: Value, levels: usize) -> Result<(), Error> {
-        match value {
-            Value::Message(message) => self.message(message, levels.saturating_sub(1)),
-            Value::List(list) => {
-                self.out.push(b'[');
-                for element in list.iter() {
-                    self.value(tables, field, element, levels)?;
-                    self.out.push(b',');
-                }
-                self.close(b']')
-            }
-            Value::Map(map) => {
-                let entry = &tables.messages[field.type_id as usize].fields;
-                self.out.push(b'{');
-                for (key, value) in map.iter() {
-                    let needs_quotes = matches!(key, Value::Bool(_) | Value::I32(_) | Value::U32(_));
-                    self.out.extend(needs_quotes.then_some(b'"'));
-                    self.scalar(tables, &entry[0], key)?;
-                    self.out.extend_from_slice(if needs_quotes { b"\":" } else { b":" });
-                    self.value(tables, &entry[1], value, levels.saturating_sub(1))?;
-                    self.out.push(b',');
-                }
-                self.close(b'}')
-            }
-            _ => self.scalar(tables, field, value),
+    fn field(&mut self, record: Checked, field: &Occurrences, levels: usize) -> Result<(), Error> {
+        match (field.def.is_map, field.def.is_repeated) {
+            (true, _) => self.map(record, field, levels.saturating_sub(1)),
+            (_, true) => self.list(record, field, levels),
+            _ => self.item(record, field.def, &field.value(), levels),
         }
     }
 
-    fn scalar(&mut self, tables: &Tables, field: &FieldDef, value: Value) -> Result<(), Error> {
-        let out = &mut *self.out;
-        match value {
-            Value::Bool(value) => out.extend_from_slice(if value { b"true" } else { b"false" }),
-            Value::I32(value) => number::write_integer(out, value),
-            Value::U32(value) => number::write_integer(out, value),
-            Value::I64(value) => number::write_quoted_integer(out, value),
-            Value::U64(value) => number::write_quoted_integer(out, value),
-            Value::F32(value) => number::write_float(out, value),
-            Value::F64(value) => number::write_float(out, value),
-            Value::Enum(value) => {
-                let definition = &tables.enums[field.type_id as usize];
-                match definition.name_of(value) {
-                    Some(_) if is_null_value(definition) => out.extend_from_slice(b"null"),
-                    Some(name) => text::write_string(out, name),
-                    None => number::write_integer(out, value),
-                }
-            }
-            Value::String(value) => text::write_string(out, value),
-            Value::UncheckedString(bytes) => match (simdutf8::compat::from_utf8(bytes), &mut self.escaped) {
-                (Ok(value), _) => text::write_string(out, value),
-                (Err(_), Some(escaped)) => {
-                    *escaped += 1;
-                    text::write_string(out, &text::bytes_literal(bytes));
-                }
-                (Err(error), None) => {
-                    let at = offset_in(self.record, bytes) + error.valid_up_to();
-                    return Err(unrepresentable("the string is not UTF-8, so JSON can't hold it").at(at));
-                }
-            },
-            Value::Bytes(bytes) => text::write_base64(out, bytes),
-            Value::Message(_) | Value::List(_) | Value::Map(_) => unreachable!("map keys are scalars"),
+    fn list(&mut self, record: Checked, field: &Occurrences, levels: usize) -> Result<(), Error> {
+        self.out.text.push(b'[');
+        for element in field.elements() {
+            self.out.checkpoint();
+            self.item(record, field.def, &element, levels)?;
+            self.out.text.push(b',');
+        }
+        self.close(b']')
+    }
+
+    fn map(&mut self, record: Checked, field: &Occurrences, levels: usize) -> Result<(), Error> {
+        self.out.text.push(b'{');
+        for entry in field.entries(false) {
+            let (key, value) = (&entry.def.fields[0], &entry.def.fields[1]);
+            let needs_quotes = key.kind != Kind::String && !is_quoted(key.kind);
+            self.out.checkpoint();
+            self.out.text.extend(needs_quotes.then_some(b'"'));
+            self.item(record, key, &entry.value(0), levels)?;
+            self.out.text.extend_from_slice(if needs_quotes { b"\":" } else { b":" });
+            self.item(record, value, &entry.value(1), levels)?;
+            self.out.text.push(b',');
+        }
+        self.close(b'}')
+    }
+
+    fn item(&mut self, record: Checked, field: &FieldDef, item: &Item, levels: usize) -> Result<(), Error> {
+        match *item {
+            Item::Message(ref message) => return self.message(message, levels.saturating_sub(1)),
+            Item::Bytes(bytes) if field.kind == Kind::String => return self.string(record, bytes),
+            Item::Bytes(bytes) => text::write_base64(self.out.text, bytes),
+            Item::Number(bits) => self.number(record.tables, field, bits),
         }
         Ok(())
     }
 
-    fn time(&mut self, message: Message, known: WellKnownType) -> Result<(), Error> {
-        let (Value::I64(seconds), Value::I32(nanos)) = (message.value_or_zero(0), message.value_or_zero(1)) else {
-            unreachable!("a well-known type has Google's fields")
+    fn number(&mut self, tables: &Tables, field: &FieldDef, bits: u64) {
+        let out = &mut *self.out.text;
+        match NodeValue::of_number(tables, field, bits) {
+            NodeValue::Bool(value) => out.extend_from_slice(if value { b"true" } else { b"false" }),
+            NodeValue::Signed(value) if is_quoted(field.kind) => number::write_quoted_integer(out, value),
+            NodeValue::Unsigned(value) if is_quoted(field.kind) => number::write_quoted_integer(out, value),
+            NodeValue::Signed(value) => number::write_integer(out, value),
+            NodeValue::Unsigned(value) => number::write_integer(out, value),
+            NodeValue::Float(value) => number::write_float(out, value),
+            NodeValue::Double(value) => number::write_float(out, value),
+            NodeValue::Enum(_, Some(_)) if is_null_value(&tables.enums[field.type_id as usize]) => {
+                out.extend_from_slice(b"null");
+            }
+            NodeValue::Enum(_, Some(name)) if !self.style.enum_numbers => text::write_string(out, name),
+            _ => number::write_integer(out, i64::from(bits as i32)),
+        }
+    }
+
+    fn string(&mut self, record: Checked, bytes: &[u8]) -> Result<(), Error> {
+        match (simdutf8::compat::from_utf8(bytes), &mut self.escaped) {
+            (Ok(value), _) => text::write_string(self.out.text, value),
+            (Err(_), Some(escaped)) => {
+                *escaped += 1;
+                text::write_string(self.out.text, &text::bytes_literal(bytes));
+            }
+            (Err(error), None) => {
+                let at = offset_in(record.wire, bytes) + error.valid_up_to();
+                return Err(unrepresentable("the string is not UTF-8, so JSON can't hold it").at(at));
+            }
+        }
+        Ok(())
+    }
+
+    /// A `google.protobuf.Value`.
+    fn dynamic_value(&mut self, message: &Merged, levels: usize) -> Result<(), Error> {
+        let Some(field) = message.fields(false).next().filter(|field| field.def.kind != Kind::Enum) else {
+            return self.put(b"null");
         };
+        match field.value() {
+            Item::Number(bits) if field.def.kind == Kind::Double && !f64::from_bits(bits).is_finite() => {
+                Err(unrepresentable(format!("a Value holds {}, which JSON can't", f64::from_bits(bits))))
+            }
+            item => self.item(message.record, field.def, &item, levels),
+        }
+    }
+
+    fn time(&mut self, message: &Merged, known: WellKnownType) -> Result<(), Error> {
+        let (seconds, nanos) = (message.value(0).bits() as i64, message.value(1).bits() as i32);
         let write = if known == WellKnownType::Timestamp { time::write_timestamp } else { time::write_duration };
-        write(self.out, seconds, nanos).ok_or_else(|| {
+        write(self.out.text, seconds, nanos).ok_or_else(|| {
             unrepresentable(format!("{seconds} seconds and {nanos} nanoseconds are not a legal {known:?}"))
         })
     }
 
-    fn field_mask(&mut self, message: Message) -> Result<(), Error> {
-        let mut paths = Vec::new();
-        if let Value::List(list) = message.value_or_zero(0) {
-            for path in list.iter() {
-                let Value::String(path) = path else { unreachable!("a well-known type has Google's fields") };
-                paths.push(text::mask_path_to_json(path).ok_or_else(|| {
-                    unrepresentable(format!("the FieldMask path {} has no camel-case form", text::excerpt(path)))
-                })?);
-            }
+    fn field_mask(&mut self, message: &Merged) -> Result<(), Error> {
+        let mut paths = String::new();
+        for path in message.field(0).elements() {
+            let path = String::from_utf8_lossy(path.bytes());
+            paths += &text::mask_path_to_json(&path).ok_or_else(|| {
+                unrepresentable(format!("the FieldMask path {} has no camel-case form", text::excerpt(&path)))
+            })?;
+            paths.push(',');
         }
-        text::write_string(self.out, &paths.join(","));
+        paths.pop();
+        text::write_string(self.out.text, &paths);
         Ok(())
     }
 
-    fn any(&mut self, any: Message, levels: usize) -> Result<(), Error> {
-        let (Value::String(url), Value::Bytes(payload)) = (any.value_or_zero(0), any.value_or_zero(1)) else {
-            unreachable!("a well-known type has Google's fields")
-        };
+    fn any(&mut self, any: &Merged, levels: usize) -> Result<(), Error> {
+        let (url, payload) = (String::from_utf8_lossy(any.value(0).bytes()), any.value(1).bytes());
         if url.is_empty() && payload.is_empty() {
             return self.put(b"{}");
         }
-        let (message_type, levels) = (any_type(self.root, url).map_err(unrepresentable)?, descend(levels)?);
-        let Spare(mut parser) = self.spare.pop().unwrap_or_else(|| Spare::new(self.root));
-        parser.retarget(message_type, levels);
-        let message = parser.parse(payload).map_err(|error| bad_payload(&error, offset_in(self.record, payload)))?;
+        let (message_type, levels) = (any_type(self.root, &url).map_err(unrepresentable)?, descend(levels)?);
+        let payload = any.record.span_of(payload);
+        check_message(&message_type, any.record.wire, payload, levels).map_err(|error| bad_payload(&error))?;
+        let message = Checked { tables: &message_type.tables, ..any.record }.open(message_type.def(), [payload]);
 
-        self.out.extend_from_slice(b"{\"@type\":");
-        text::write_string(self.out, url);
-        self.out.push(b',');
-        if special_form(message.def()).is_some() {
-            self.out.extend_from_slice(b"\"value\":");
-            self.message(message, levels)?;
-            self.out.push(b'}');
-        } else {
-            self.members(message, levels)?;
+        self.out.text.extend_from_slice(b"{\"@type\":");
+        text::write_string(self.out.text, &url);
+        self.out.text.push(b',');
+        if special_form(message.def).is_none() {
+            return self.members(&message, levels);
         }
-        self.spare.push(Spare(parser));
-        Ok(())
+        self.out.text.extend_from_slice(b"\"value\":");
+        self.message(&message, levels)?;
+        self.put(b"}")
     }
+}
+
+/// Integers of 64 bits are strings, since many readers take every number for a double.
+fn is_quoted(kind: Kind) -> bool {
+    matches!(kind, Kind::Int64 | Kind::Uint64 | Kind::Sint64 | Kind::Fixed64 | Kind::Sfixed64)
 }
 
 #[cold]
@@ -260,9 +331,9 @@ fn unrepresentable(cause: impl Into<String>) -> Error {
 
 /// To protobuf an `Any`'s payload is only bytes, so a fault in it leaves the record valid.
 #[cold]
-fn bad_payload(error: &Error, start: usize) -> Error {
+fn bad_payload(error: &Error) -> Error {
     let kind = if error.kind() == ErrorKind::Limit { ErrorKind::Limit } else { ErrorKind::Unrepresentable };
     Error::new(kind, format!("in the payload of an Any, {}", error.cause()))
-        .at(start + error.offset().unwrap_or(0))
+        .at(error.offset().unwrap_or(0))
         .within(error.field_path())
 }

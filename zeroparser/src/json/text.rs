@@ -6,8 +6,12 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use crate::schema::camel_case;
 
-/// Appends `text` in quotes. Beyond what JSON demands, it escapes what a terminal would act on:
-/// DEL, the C1 controls, line and paragraph separators, and overrides of the text's direction.
+/// Whether a terminal would act on it: controls, line and paragraph separators, and overrides of the text's direction.
+pub(crate) fn drives_terminal(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Appends `text` in quotes. Beyond what JSON demands, it escapes what a terminal would act on.
 pub(super) fn write_string(out: &mut Vec<u8>, mut text: &str) {
     let may_need_escape = |byte| matches!(byte, ..0x20 | b'"' | b'\\' | 0x7f | 0xc2 | 0xe2);
     out.push(b'"');
@@ -19,7 +23,7 @@ pub(super) fn write_string(out: &mut Vec<u8>, mut text: &str) {
             '\n' => out.extend_from_slice(b"\\n"),
             '\r' => out.extend_from_slice(b"\\r"),
             '\t' => out.extend_from_slice(b"\\t"),
-            control @ (..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
+            control if drives_terminal(control) => {
                 out.extend_from_slice(b"\\u");
                 out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(control as usize >> shift) & 15]));
             }
@@ -84,7 +88,7 @@ pub(super) fn mask_path_from_json(camel: &str) -> Option<String> {
 }
 
 /// The start of a user's text, quoted and escaped for an error message.
-pub(super) fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     const SHOWN: usize = 100;
     match text.char_indices().nth(SHOWN) {
         Some((end, _)) => format!("{:?}...", &text[..end]),

@@ -2,29 +2,24 @@
 
 use std::ops::RangeInclusive;
 
+use chrono::{DateTime, Datelike, NaiveDate, Timelike};
+
 /// From 0001-01-01T00:00:00Z to 9999-12-31T23:59:59Z.
 const TIMESTAMP_SECONDS: RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
 /// Ten thousand years.
 const MAX_DURATION_SECONDS: u64 = 315_576_000_000;
 const MAX_NANOS: i32 = 999_999_999;
-const DAY: i64 = 86_400;
-/// The days from 0001-01-01 to 1970-01-01.
-const EPOCH_DAY: i64 = 719_162;
 
 /// Appends a Timestamp in quotes, unless it is outside its legal range.
 pub(super) fn write_timestamp(out: &mut Vec<u8>, seconds: i64, nanos: i32) -> Option<()> {
     if !TIMESTAMP_SECONDS.contains(&seconds) || !(0..=MAX_NANOS).contains(&nanos) {
         return None;
     }
-    let (day, time) = (seconds.div_euclid(DAY) + EPOCH_DAY, seconds.rem_euclid(DAY));
-    // By the mean length of a year, this is the right one or the one before.
-    let mut year = day * 400 / 146_097 + 1;
-    year += i64::from(days_before(year + 1, 1) <= day);
-    let month = (1..=12).rfind(|&month| days_before(year, month) <= day)?;
+    let time = DateTime::from_timestamp(seconds, 0)?.naive_utc();
     out.push(b'"');
-    write_digits(out, year, 4);
-    let day = day - days_before(year, month) + 1;
-    for (mark, value) in [(b'-', month), (b'-', day), (b'T', time / 3600), (b':', time / 60 % 60), (b':', time % 60)] {
+    write_digits(out, time.year().unsigned_abs(), 4);
+    let parts = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
+    for (&mark, value) in b"--T::".iter().zip(parts) {
         out.push(mark);
         write_digits(out, value, 2);
     }
@@ -54,19 +49,16 @@ pub(super) fn read_timestamp(text: &str) -> Option<(i64, i32)> {
             let (local, zone) = text.split_at_checked(text.len().checked_sub(6)?)?;
             let sign = if zone.starts_with('-') { -1 } else { 1 };
             let [hours, minutes] = numbers(zone.strip_prefix(['+', '-'])?, ':', [2, 2])?;
-            (local, (hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60))?)
+            (local, (hours < 24 && minutes < 60).then_some(sign * i64::from(hours * 3600 + minutes * 60))?)
         }
     };
     let (whole, nanos) = split_fraction(local)?;
     let (date, time) = whole.split_once('T')?;
     let [year, month, day] = numbers(date, '-', [4, 2, 2])?;
     let [hour, minute, second] = numbers(time, ':', [2, 2, 2])?;
-    if year == 0 || !(1..=12).contains(&month) || hour > 23 || minute > 59 || second > 59 {
-        return None;
-    }
-    let days = days_before(year, month) + day - 1;
-    let seconds = (days - EPOCH_DAY) * DAY + hour * 3600 + minute * 60 + second - offset;
-    (day > 0 && days < days_before(year, month + 1) && TIMESTAMP_SECONDS.contains(&seconds)).then_some((seconds, nanos))
+    let local = NaiveDate::from_ymd_opt(year as i32, month, day)?.and_hms_opt(hour, minute, second)?;
+    let seconds = local.and_utc().timestamp() - offset;
+    (year > 0 && TIMESTAMP_SECONDS.contains(&seconds)).then_some((seconds, nanos))
 }
 
 /// The seconds and nanoseconds of text such as `-1.5s`.
@@ -77,15 +69,7 @@ pub(super) fn read_duration(text: &str) -> Option<(i64, i32)> {
     Some((i64::from(sign) * seconds, sign * nanos))
 }
 
-/// The days from 0001-01-01 to the first of a month. Month 13 is the end of the year.
-fn days_before(year: i64, month: i64) -> i64 {
-    const IN_COMMON_YEAR: [i64; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
-    let past_februaries = year - i64::from(month <= 2);
-    let leap_days = past_februaries / 4 - past_februaries / 100 + past_februaries / 400;
-    (year - 1) * 365 + IN_COMMON_YEAR[month as usize - 1] + leap_days
-}
-
-fn write_digits(out: &mut Vec<u8>, mut value: i64, width: usize) {
+fn write_digits(out: &mut Vec<u8>, mut value: u32, width: usize) {
     let start = out.len();
     out.resize(start + width, b'0');
     for digit in out[start..].iter_mut().rev() {
@@ -103,7 +87,7 @@ fn write_fraction(out: &mut Vec<u8>, nanos: i32) {
         _ => (nanos, 9),
     };
     out.push(b'.');
-    write_digits(out, value.into(), width);
+    write_digits(out, value.unsigned_abs(), width);
 }
 
 fn split_fraction(text: &str) -> Option<(&str, i32)> {
@@ -112,11 +96,11 @@ fn split_fraction(text: &str) -> Option<(&str, i32)> {
     Some((whole, (digits(fraction)? * scale) as i32))
 }
 
-fn numbers<const N: usize>(text: &str, separator: char, widths: [usize; N]) -> Option<[i64; N]> {
+fn numbers<const N: usize>(text: &str, separator: char, widths: [usize; N]) -> Option<[u32; N]> {
     let mut parts = text.splitn(N, separator);
     let mut values = [0; N];
     for (value, width) in values.iter_mut().zip(widths) {
-        *value = digits(parts.next().filter(|part| part.len() == width)?)?;
+        *value = digits(parts.next().filter(|part| part.len() == width)?)? as u32;
     }
     Some(values)
 }

@@ -21,7 +21,7 @@ pub fn check_size(record: &[u8]) -> Result<(), Error> {
     Ok(())
 }
 
-pub(super) fn check(tables: &Tables, def: &MessageDef, data: &[u8], span: Span, levels: usize) -> Result<(), Error> {
+pub(crate) fn check(tables: &Tables, def: &MessageDef, data: &[u8], span: Span, levels: usize) -> Result<(), Error> {
     let (routes, mut at) = (def.routes(), span.start());
     while at < span.end() {
         let mut raw =

@@ -50,13 +50,6 @@ impl<'p, 'w> Message<'p, 'w> {
         find(&self.tree.slots[self.slots.range()], self.def().fields.len(), rank)
     }
 
-    /// The field of this rank, zero or empty if it is absent.
-    #[inline]
-    pub(crate) fn value_or_zero(&self, rank: usize) -> Value<'p, 'w> {
-        let def = &self.def().fields[rank];
-        Value::new(self.tree, self.wire, def, Form::of_field(def), self.slot(rank).value)
-    }
-
     /// The message's type.
     pub fn message_type(&self) -> MessageType {
         MessageType { tables: self.tables().clone(), id: self.id }

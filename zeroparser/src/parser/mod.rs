@@ -3,15 +3,20 @@
 mod build;
 mod check;
 mod collections;
+mod merged;
 mod message;
+mod occurrences;
 mod routes;
 mod settle;
 mod value;
 mod write;
 
+pub(crate) use check::check;
 pub use check::{check_message, check_size, name_flaw};
 pub use collections::{List, Map};
+pub(crate) use merged::{Checked, MergeSpace, Merged};
 pub use message::{FieldRef, Message, UnknownField, WireValue};
+pub(crate) use occurrences::{Item, Occurrences};
 pub(crate) use routes::Routes;
 pub use value::Value;
 pub use write::write_message;
@@ -140,21 +145,15 @@ impl Parser {
         }
     }
 
-    /// Like [`parse`](Self::parse), and tells whether there is an unknown field at any depth.
-    pub(crate) fn parse_noting_unknown<'p, 'w>(&'p mut self, wire: &'w [u8]) -> Result<(Message<'p, 'w>, bool), Error> {
-        let node = self.build(wire).ok_or_else(|| self.explain(wire))?;
-        Ok((Message::new(&self.tree, wire, self.tree.root.id, node), self.scratch.saw_unknown))
+    /// Whether the record is valid and has no unknown field at any depth.
+    pub(crate) fn knows_all_of(&mut self, wire: &[u8]) -> bool {
+        self.build(wire).is_some() && !self.scratch.saw_unknown
     }
 
     /// Gives the verdict of [`parse`](Self::parse) without building a message.
     pub fn check(&self, wire: &[u8]) -> Result<(), Error> {
         check_size(wire)?;
         check_message(&self.tree.root, wire, Span::new(0, wire.len()), self.max_depth)
-    }
-
-    /// Turns to another message type and limit, and keeps the scratch space.
-    pub(crate) fn retarget(&mut self, message: MessageType, max_depth: usize) {
-        (self.tree.root, self.max_depth) = (message, max_depth);
     }
 
     fn build(&mut self, wire: &[u8]) -> Option<Span> {

@@ -197,10 +197,10 @@ impl<'a, C: Cpu> Builder<'a, C> {
 }
 
 /// Varints that differ can be the same key, since a narrow type drops their high bits.
-fn canonical_key(kind: Kind, bits: u64) -> u64 {
+pub(super) fn canonical_key(kind: Kind, bits: u64) -> u64 {
     match kind {
         Kind::Bool => u64::from(bits != 0),
-        Kind::Int32 | Kind::Uint32 | Kind::Sint32 => bits & 0xffff_ffff,
+        Kind::Int32 | Kind::Uint32 | Kind::Sint32 | Kind::Enum => bits & 0xffff_ffff,
         _ => bits,
     }
 }

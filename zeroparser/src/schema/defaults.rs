@@ -20,24 +20,32 @@ pub(super) fn bits(kind: Kind, text: &str) -> Option<u64> {
     })
 }
 
-/// The default of a bytes field, which is written with C's escapes.
-pub(super) fn unescape(mut text: &[u8]) -> Option<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(text.len());
-    loop {
+/// Appends the bytes of text with C's escapes, as in the default of a bytes field and in text format.
+pub(crate) fn unescape(mut text: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    while let Some(at) = text.iter().position(|&byte| byte == b'\\') {
+        out.extend_from_slice(&text[..at]);
         let byte;
-        (byte, text) = match text {
-            [] => return Some(bytes),
-            [b'\\', b'x' | b'X', rest @ ..] => leading_number(rest, 16, 2)?,
-            [b'\\', b'0'..=b'7', ..] => leading_number(&text[1..], 8, 3)?,
-            [b'\\', rest @ ..] => {
+        (byte, text) = match &text[at + 1..] {
+            [b'x' | b'X', rest @ ..] => leading_number(rest, 16, 2)?,
+            digits @ [b'0'..=b'7', ..] => leading_number(digits, 8, 3)?,
+            [mark @ (b'u' | b'U'), rest @ ..] => {
+                let (digits, rest) = rest.split_at_checked(if *mark == b'u' { 4 } else { 8 })?;
+                let code =
+                    digits.iter().try_fold(0, |code, &digit| Some(code << 4 | char::from(digit).to_digit(16)?))?;
+                out.extend_from_slice(char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes());
+                text = rest;
+                continue;
+            }
+            rest => {
                 let (letter, rest) = rest.split_first()?;
                 let index = br#"abfnrtv\'"?"#.iter().position(|known| known == letter)?;
                 (b"\x07\x08\x0c\n\r\t\x0b\\'\"?"[index], rest)
             }
-            [byte, rest @ ..] => (*byte, rest),
         };
-        bytes.push(byte);
+        out.push(byte);
     }
+    out.extend_from_slice(text);
+    Some(())
 }
 
 fn leading_number(text: &[u8], radix: u32, max_digits: usize) -> Option<(u8, &[u8])> {

@@ -49,6 +49,8 @@ pub(super) struct MessageProto {
     pub options: MessageOptions,
     #[prost(message, repeated, tag = "8")]
     pub oneofs: Vec<OneofProto>,
+    #[prost(bytes = "vec", repeated, tag = "10")]
+    pub reserved_names: Vec<Vec<u8>>,
 }
 
 #[derive(Message, PartialEq)]

@@ -91,6 +91,7 @@ impl<'a> Linker<'a> {
                 full_name: name.clone(),
                 is_map_entry: proto.options.map_entry,
                 is_message_set: proto.options.message_set_wire_format,
+                reserved_names: proto.reserved_names.iter().map(|name| String::from_utf8_lossy(name).into()).collect(),
                 ..MessageDef::default()
             });
             let inner = Scope { file, name, features, message: Some((id, proto)) };
@@ -305,7 +306,10 @@ impl<'a> Linker<'a> {
             }
             (_, None) => 0,
             (Kind::String, Some(text)) => return Some((0, text.to_vec())),
-            (Kind::Bytes, Some(text)) => return Some((0, defaults::unescape(text)?)),
+            (Kind::Bytes, Some(text)) => {
+                let mut bytes = Vec::new();
+                return defaults::unescape(text, &mut bytes).map(|()| (0, bytes));
+            }
             (_, Some(text)) => defaults::bits(kind, str::from_utf8(text).ok()?)?,
         };
         Some((bits, Vec::new()))

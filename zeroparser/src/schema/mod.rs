@@ -16,6 +16,7 @@ mod text;
 mod well_known;
 
 pub use api::Schema;
+pub(crate) use defaults::unescape;
 pub use error::{SchemaError, SchemaErrorKind};
 pub use handles::{EnumType, Field, MessageType};
 pub use kind::Kind;

@@ -28,6 +28,8 @@ pub(crate) struct MessageDef {
     pub oneofs: Vec<String>,
     /// The messages declared inside this one, in order.
     pub nested: Vec<u32>,
+    /// Text format skips fields with these names.
+    pub reserved_names: Vec<String>,
     /// If set, `fields` is exactly the key, number 1, and the value, number 2.
     pub is_map_entry: bool,
     pub is_message_set: bool,
@@ -37,6 +39,8 @@ pub(crate) struct MessageDef {
     pub routes: std::sync::OnceLock<crate::parser::Routes>,
     /// The JSON parser's table of keys, built on first use.
     pub json_names: std::sync::OnceLock<crate::json::JsonNames>,
+    /// The text parser's table of names, built on first use.
+    pub text_names: std::sync::OnceLock<crate::text_format::TextNames>,
 }
 
 /// A field, with its syntax and features resolved.

@@ -1,7 +1,9 @@
 //! ProtoJSON in both directions.
 
 mod corpus;
+mod documents;
 mod faults;
+mod styles;
 mod values;
 
 use std::sync::LazyLock;
