@@ -7,11 +7,11 @@ use prost_types::{DescriptorProto, FileDescriptorSet};
 
 use super::load::Files;
 use super::tables::Tables;
-use super::{MessageType, SchemaError, SchemaErrorKind};
+use super::{MessageType, SchemaError, SchemaErrorKind, image};
 
 /// A set of linked message definitions. It is cheap to clone and never changes.
 ///
-/// With the `proto` feature, Google's well-known types are supplied wherever they are imported.
+/// With the `proto` feature, Google's well-known and common types are supplied wherever they are imported.
 ///
 /// ```
 /// use zeroparser::Schema;
@@ -33,11 +33,12 @@ impl Schema {
         Ok(Self { tables: Arc::new(files.link()?) })
     }
 
-    /// Loads an encoded `FileDescriptorSet`, as `protoc --include_imports -o FILE` writes.
+    /// Loads an encoded `FileDescriptorSet`, as `protoc --include_imports -o FILE` and `buf build` write.
+    /// It may be in gzip or zstd.
     ///
     /// Files may come in any order. An import may be absent as long as none of its types is used.
     pub fn from_descriptor_set(bytes: &[u8]) -> Result<Self, SchemaError> {
-        Self::link(|files| files.add_set(bytes))
+        Self::link(|files| files.add_set(&image::unpacked(bytes)?))
     }
 
     /// Loads proto2 and proto3 descriptors.
@@ -68,7 +69,7 @@ impl Schema {
         Self::link(|files| text::compile(sources, None, files))
     }
 
-    /// Loads `.proto` files, folders of them at any depth, and descriptor sets.
+    /// Loads `.proto` files, folders of them at any depth, and descriptor sets, which may also be in JSON or text format.
     ///
     /// An import is looked for in `import_paths`, in the given folders, beside the importing file and
     /// in each folder above it, in the working directory, and last among the given files.
@@ -86,10 +87,17 @@ impl Schema {
     #[cfg(feature = "proto")]
     pub(crate) fn well_known() -> Option<&'static Self> {
         static SCHEMA: std::sync::OnceLock<Option<Schema>> = std::sync::OnceLock::new();
-        let stems = ["any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers"];
-        let mut google =
-            stems.iter().filter_map(|stem| super::text::google_file(&format!("google/protobuf/{stem}.proto")));
-        SCHEMA.get_or_init(|| Self::link(|files| google.try_for_each(|file| files.add(&file))).ok()).as_ref()
+        let names = ["any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers"];
+        let load = || {
+            Self::built_in(&names.map(|stem| format!("google/protobuf/{stem}.proto")).each_ref().map(String::as_str))
+        };
+        SCHEMA.get_or_init(|| load().ok()).as_ref()
+    }
+
+    /// The built-in files of these names.
+    #[cfg(feature = "proto")]
+    pub(super) fn built_in(names: &[&str]) -> Result<Self, SchemaError> {
+        Self::link(|files| super::text::built_in_files(names)?.iter().try_for_each(|file| files.add(file)))
     }
 
     /// The message with exactly this full name.
@@ -105,7 +113,7 @@ impl Schema {
         &self.tables.messages[id as usize].full_name
     }
 
-    /// The messages in declaration order, without map entries and Google's own imported types.
+    /// The messages in declaration order, without map entries and the types of built-in imports.
     pub fn messages(&self) -> impl ExactSizeIterator<Item = MessageType> + '_ {
         self.tables.listed.iter().map(|&id| self.handle(id))
     }

@@ -7,9 +7,9 @@ use super::features::{Features, Presence};
 use super::tables::{EnumDef, FieldDef, MessageDef, Tables};
 use super::{Kind, SchemaError, SchemaErrorKind, defaults, well_known};
 
-const MAX_FIELD_NUMBER: i32 = (1 << 29) - 1;
+pub(super) const MAX_FIELD_NUMBER: i32 = (1 << 29) - 1;
 /// Every definition repeats the name of its scope, so this keeps memory linear in the input.
-const MAX_NAME_BYTES: usize = 1024;
+pub(super) const MAX_NAME_BYTES: usize = 1024;
 const LABEL_REQUIRED: i32 = 2;
 const LABEL_REPEATED: i32 = 3;
 

@@ -18,6 +18,8 @@ pub(super) struct Files {
     protos: Vec<FileProto>,
     encoded: Vec<Vec<u8>>,
     positions: HashMap<String, usize>,
+    /// The names of the files that were supplied, and not given.
+    built_in: HashSet<String>,
 }
 
 impl Files {
@@ -59,7 +61,7 @@ impl Files {
         let proto = FileProto::decode(&encoded[..]).map_err(not_a_set)?;
         // Sets that were built apart share their imports, Google's perhaps in different releases.
         let earlier = self.positions.get(&proto.name).map(|&position| &self.protos[position]);
-        if !earlier.is_some_and(|earlier| *earlier == proto || is_google(&proto)) {
+        if !earlier.is_some_and(|earlier| *earlier == proto || self.is_built_in(&proto)) {
             self.positions.insert(proto.name.clone(), self.protos.len());
             self.protos.push(proto);
             self.encoded.push(encoded);
@@ -68,32 +70,48 @@ impl Files {
     }
 
     #[cfg(feature = "proto")]
-    fn add_google_imports(&mut self) -> Result<(), SchemaError> {
-        let mut next = 0;
-        while let Some(proto) = self.protos.get(next) {
-            for import in proto.imports.clone() {
-                if !self.positions.contains_key(&import)
-                    && let Some(file) = super::text::google_file(&import)
-                {
-                    self.add(&file)?;
-                }
+    pub fn mark_built_in(&mut self, name: &str) {
+        self.built_in.insert(name.to_owned());
+    }
+
+    /// Adds the built-in files that are imported and absent, of those that are `wanted`.
+    #[cfg(feature = "proto")]
+    fn supply_imports(&mut self, wanted: fn(&str) -> bool) -> Result<(), SchemaError> {
+        let imports = self.protos.iter().flat_map(|file| &file.imports).map(String::as_str);
+        let absent: Vec<_> = imports.filter(|&name| wanted(name) && !self.positions.contains_key(name)).collect();
+        for file in super::text::built_in_files(&absent)? {
+            if !self.positions.contains_key(file.name()) {
+                self.mark_built_in(file.name());
+                self.add(&file)?;
             }
-            next += 1;
         }
         Ok(())
     }
 
+    fn is_built_in(&self, file: &FileProto) -> bool {
+        is_google(file) || self.built_in.contains(&file.name)
+    }
+
     pub fn link(mut self) -> Result<Tables, SchemaError> {
         #[cfg(feature = "proto")]
-        self.add_google_imports()?;
+        self.supply_imports(super::text::comes_with_protoc)?;
+        let linked = link::link(&self.protos);
+        // A set may have its own copy of a common type under another name, so these are a last resort.
+        #[cfg(feature = "proto")]
+        let linked = match linked {
+            Err(error) if error.kind() == SchemaErrorKind::NotFound => {
+                self.supply_imports(|_| true).and_then(|()| link::link(&self.protos))
+            }
+            linked => linked,
+        };
         let graph: Vec<_> = self.protos.iter().map(|file| (file.name.as_str(), &file.imports[..])).collect();
         let order = imports::order(&graph)?;
-        let (mut tables, top_level) = link::link(&self.protos)?;
+        let (mut tables, top_level) = linked?;
 
         let imported: HashSet<_> = self.protos.iter().flat_map(|file| &file.imports).collect();
-        let has_own_files = self.protos.iter().any(|file| !is_google(file));
+        let has_own_files = self.protos.iter().any(|file| !self.is_built_in(file));
         for (file, messages) in self.protos.iter().zip(top_level) {
-            if has_own_files && is_google(file) {
+            if has_own_files && self.is_built_in(file) {
                 continue;
             }
             let mut pending: Vec<_> = messages.iter().rev().copied().collect();

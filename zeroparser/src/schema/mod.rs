@@ -6,6 +6,7 @@ mod descriptor;
 mod error;
 mod features;
 mod handles;
+mod image;
 mod imports;
 mod kind;
 mod link;

@@ -1,7 +1,9 @@
 //! Loading schemas from every source, and refusing broken ones.
 
+mod compiler;
 mod descriptors;
 mod files;
+mod imports;
 mod lookup;
 mod text;
 

@@ -76,7 +76,11 @@ fn faults_are_placed_by_file_line_and_column() {
     assert_refused(load("syntax = 'proto3';\nmessage M {\n  int32 a 1;\n}"), Invalid, "dir/a.proto:3:11:");
     assert_refused(load("syntax = 'proto3';\nmessage M {\n  Nope a = 1;\n}"), Invalid, "dir/a.proto:3:3:");
     assert_refused(load("message M {\n  optional int32 a = 1;\n"), Invalid, "dir/a.proto:2:24: expected");
-    assert_refused(load("\n\nimport 'b.proto';"), NotFound, "dir/a.proto:3:8: import \"b.proto\" was not found");
+    assert_refused(
+        load("\n\nimport 'b.proto'; message M { optional B b = 1; }"),
+        NotFound,
+        "dir/a.proto:3:8: import \"b.proto\" was not found",
+    );
     assert_refused(load("import '../b.proto';"), Invalid, "dir/a.proto:1:8:");
 }
 

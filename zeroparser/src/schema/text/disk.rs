@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::source::{Source, plain_name};
 use crate::schema::load::Files;
-use crate::schema::{SchemaError, SchemaErrorKind};
+use crate::schema::{SchemaError, SchemaErrorKind, image};
 
 /// The import paths, then the folders that were given as schemas.
 pub(in crate::schema) struct Folders(Vec<PathBuf>);
@@ -56,14 +56,20 @@ pub(in crate::schema) fn load_paths(
             continue;
         }
         let bytes = fs::read(&path).map_err(|error| unreadable(&path, error))?;
-        if is_proto(&path) || is_text(&bytes) {
-            sources.push(source_of(&path, &bytes));
-        } else {
-            files.add_set(&bytes).map_err(|error| {
-                SchemaError::new(error.kind(), format!("{}: {error}", path.display())).caused_by(error)
-            })?;
-            has_sets = true;
-        }
+        let in_file = |error: SchemaError| {
+            SchemaError::new(error.kind(), format!("{}: {error}", path.display())).caused_by(error)
+        };
+        let bytes = image::unpacked(&bytes).map_err(in_file)?;
+        let set = match image::from_text(&bytes) {
+            Some(set) => set.map_err(in_file)?.into(),
+            None if is_proto(&path) || is_text(&bytes) => {
+                sources.push(source_of(&path, &bytes));
+                continue;
+            }
+            None => bytes,
+        };
+        files.add_set(&set).map_err(in_file)?;
+        has_sets = true;
     }
     if has_sets && sources.is_empty() {
         return Ok(());

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use super::built_in::{self, comes_with_protoc};
 use super::disk::{self, Folders};
-use super::google_file;
 use super::source::{Source, plain_name};
 use crate::schema::{SchemaError, SchemaErrorKind, imports};
 
-/// The given sources and all that they import, each after its imports. Google's own files may be absent.
+/// The given sources and all that they import, each after its imports. An import that is not found is left out.
 ///
 /// A compiler takes a name for a file. So where two files are imported by one name, or one file by
 /// two, the imports are rewritten.
@@ -16,7 +16,13 @@ pub(super) fn gather(sources: Vec<Source>, folders: Option<&Folders>) -> Result<
     let by_name = sources.iter().map(|source| source.name.clone()).zip(0..).collect();
     let by_path =
         sources.iter().zip(0..).filter_map(|(source, position)| Some((source.path.clone()?, position))).collect();
-    let mut search = Search { given: sources.len(), sources, folders, by_name, by_path };
+    let mut by_ending: HashMap<_, Vec<_>> = HashMap::new();
+    for (position, source) in sources.iter().enumerate() {
+        for ending in endings(&source.label.replace('\\', "/")) {
+            by_ending.entry(ending.to_owned()).or_default().push(position);
+        }
+    }
+    let mut search = Search { by_ending, sources, folders, by_name, by_path };
     let mut targets: Vec<Vec<_>> = Vec::new();
     while let Some(source) = search.sources.get(targets.len()) {
         let found = (0..source.imports.len()).map(|index| search.find(targets.len(), index));
@@ -37,26 +43,22 @@ pub(super) fn gather(sources: Vec<Source>, folders: Option<&Folders>) -> Result<
 
 struct Search<'a> {
     sources: Vec<Source>,
-    /// How many of `sources` the user named.
-    given: usize,
+    /// The sources that the user named, under each ending of their paths.
+    by_ending: HashMap<String, Vec<usize>>,
     folders: Option<&'a Folders>,
     by_name: HashMap<String, usize>,
     by_path: HashMap<PathBuf, usize>,
 }
 
 impl Search<'_> {
-    /// The position of the source that an import means, or `None` if the compiler supplies the file.
+    /// The position of the source that an import means, or `None` if the file is built in or absent.
     fn find(&mut self, importer: usize, index: usize) -> Result<Option<usize>, SchemaError> {
         let source = &self.sources[importer];
         let name = &source.imports[index];
-        let fail = |kind, cause: &str| {
-            Err(SchemaError::new(
-                kind,
-                format!("{}: import {name:?} {cause}", source.place(source.import_offsets[index])),
-            ))
-        };
         if name.is_empty() || plain_name(name) != *name {
-            return fail(SchemaErrorKind::Invalid, "must be a relative path with / and without . or ..");
+            let place = source.place(source.import_offsets[index]);
+            let message = format!("{place}: import {name:?} must be a relative path with / and without . or ..");
+            return Err(SchemaError::new(SchemaErrorKind::Invalid, message));
         }
         if let Some(path) = self.folders.and_then(|folders| folders.find(name, source)) {
             return self.load(path).map(Some);
@@ -65,17 +67,13 @@ impl Search<'_> {
             return Ok(Some(position));
         }
         // protoc has more of Google's files than the built-in compiler, such as each language's features.
-        if name.starts_with("google/protobuf/") && (source.uses_editions || google_file(name).is_some()) {
+        let built_in = built_in::source(name);
+        if comes_with_protoc(name) && (source.uses_editions || built_in.is_some()) {
             return Ok(None);
         }
-        match (self.closest(name, importer), self.folders) {
-            (Some(position), _) => Ok(Some(position)),
-            (None, None) => fail(SchemaErrorKind::NotFound, "was not found; give that file too"),
-            _ => fail(
-                SchemaErrorKind::NotFound,
-                "was not found; add the folder that it starts from as an import path (-I)",
-            ),
-        }
+        // A user's own `status.proto` is no copy of Google's, unless it has the same package.
+        let is_copy = |&found: &usize| built_in.is_none_or(|file| file.package() == self.sources[found].package());
+        Ok(self.closest(name, importer).filter(is_copy))
     }
 
     fn load(&mut self, path: PathBuf) -> Result<usize, SchemaError> {
@@ -88,18 +86,17 @@ impl Search<'_> {
 
     /// The one given file whose path shares the longest ending with `import`: files are often copied out of their tree.
     fn closest(&self, import: &str, importer: usize) -> Option<usize> {
-        let shared = |source: &Source| {
-            source.label.rsplit(['/', '\\']).zip(import.rsplit('/')).take_while(|(a, b)| a == b).count()
-        };
-        let others = self.sources[..self.given].iter().enumerate().filter(|&(position, _)| position != importer);
-        let mut scores: Vec<_> = others.map(|(position, source)| (shared(source), position)).collect();
-        scores.sort_unstable();
-        match scores[..] {
-            [.., (second, _), (best, _)] if second == best => None,
-            [.., (1.., position)] => Some(position),
-            _ => None,
-        }
+        let others = |ending| self.by_ending.get(ending).into_iter().flatten().filter(move |&&found| found != importer);
+        let mut longest = endings(import).map(others).find(|found| found.clone().next().is_some())?;
+        longest.next().filter(|_| longest.next().is_none()).copied()
     }
+}
+
+/// A path, and what follows each of its slashes.
+fn endings(path: &str) -> impl Iterator<Item = &str> {
+    // No file system has a longer path, and this bounds the work for an import that does.
+    const LONGEST: usize = 4096;
+    std::iter::successors(Some(path), |path| Some(path.split_once('/')?.1)).filter(|ending| ending.len() <= LONGEST)
 }
 
 /// A distinct name for each source: the first that it is imported by if that is free, else one made from its own.

@@ -1,13 +1,20 @@
 //! Compiles `.proto` text.
 
-mod builtin;
+mod adapt;
+mod built_in;
+mod compiler;
 mod disk;
 mod gather;
 #[cfg(feature = "protoc")]
 mod protoc;
+mod resolve;
+mod rules;
 mod source;
+mod symbols;
+#[cfg(feature = "protoc")]
+mod unimport;
 
-pub(super) use builtin::google_file;
+pub(super) use built_in::comes_with_protoc;
 pub(super) use disk::load_paths;
 pub(super) use source::Source;
 
@@ -23,14 +30,25 @@ pub(super) fn compile(
     if given.is_empty() {
         return Err(SchemaError::new(SchemaErrorKind::NotFound, "no .proto file was given"));
     }
-    let sources = gather::gather(given, folders)?;
-    match sources.iter().find(|source| source.uses_editions) {
-        None => builtin::compile(&sources)?.iter().try_for_each(|file| files.add(file)),
+    let mut sources = gather::gather(given, folders)?;
+    let with_editions = sources.iter().position(|source| source.uses_editions);
+    built_in::supply(&mut sources, |name| with_editions.is_none() || !comes_with_protoc(name));
+    sources.iter().filter(|source| source.is_built_in).for_each(|source| files.mark_built_in(&source.name));
+    match with_editions.map(|position| &sources[position]) {
+        None => compiler::compile(&sources)?.iter().try_for_each(|file| files.add(file)),
         #[cfg(feature = "protoc")]
         Some(source) => files.add_set(&protoc::compile(&sources, source)?),
         #[cfg(not(feature = "protoc"))]
         Some(source) => Err(needs_protoc(source, "this build can't run it")),
     }
+}
+
+/// Those of `names` that are built in, with their imports.
+pub(super) fn built_in_files(names: &[&str]) -> Result<Vec<prost_types::FileDescriptorProto>, SchemaError> {
+    let names: std::collections::BTreeSet<_> = names.iter().collect();
+    let mut sources = names.into_iter().filter_map(|name| built_in::source(name)).collect();
+    built_in::supply(&mut sources, |_| true);
+    compiler::compile(&sources)
 }
 
 #[cold]

@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::adapt::{Rewritten, span};
+use crate::schema::{SchemaError, SchemaErrorKind};
+
 pub(in crate::schema) struct Source {
     /// The name for the compiler: the one it is imported by, if it is.
     pub name: String,
@@ -14,6 +17,7 @@ pub(in crate::schema) struct Source {
     /// The offset in `text` of each import's name.
     pub import_offsets: Vec<usize>,
     pub uses_editions: bool,
+    pub is_built_in: bool,
 }
 
 impl Source {
@@ -22,6 +26,7 @@ impl Source {
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
         // With lines that end in CR alone, the first comment would take the rest of the file.
         let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
+        let text = join_import_strings(text);
         let (mut imports, mut import_offsets) = (Vec::new(), Vec::new());
         let mut previous = ["", ""];
         for (offset, token) in tokens(&text) {
@@ -33,17 +38,50 @@ impl Source {
         }
         let uses_editions = tokens(&text).next().is_some_and(|(_, token)| token == "edition");
         let name = plain_name(label);
-        Self { name, label: label.to_owned(), path: None, text, imports, import_offsets, uses_editions }
+        Self {
+            name,
+            label: label.to_owned(),
+            path: None,
+            text,
+            imports,
+            import_offsets,
+            uses_editions,
+            is_built_in: false,
+        }
     }
 
     /// Replaces the name in each import statement for which there is a new one. No line moves.
-    pub fn rename_imports<'a>(&mut self, names: impl DoubleEndedIterator<Item = Option<&'a str>> + ExactSizeIterator) {
-        for ((import, offset), name) in self.imports.iter_mut().zip(&self.import_offsets).zip(names).rev() {
-            if let Some(name) = name.filter(|name| name != import) {
-                self.text.replace_range(offset + 1..offset + 1 + import.len(), name);
-                *import = name.to_owned();
+    pub fn rename_imports<'a>(&mut self, names: impl Iterator<Item = Option<&'a str>>) {
+        let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        for ((import, offset), name) in self.imports.iter_mut().zip(&mut self.import_offsets).zip(names) {
+            text += &self.text[copied..=*offset];
+            (copied, *offset) = (*offset + 1 + import.len(), text.len() - 1);
+            if let Some(name) = name {
+                name.clone_into(import);
             }
+            text += import;
         }
+        self.text = text + &self.text[copied..];
+    }
+
+    /// The name of the package, which is empty if there is none.
+    pub fn package(&self) -> String {
+        let statement = tokens(&self.text).map(|token| token.1).skip_while(|&token| token != "package").skip(1);
+        statement.take_while(|&token| token != ";").collect()
+    }
+
+    /// The error for an absent import that is needed, with the fault that shows it.
+    #[cold]
+    pub fn import_not_found(&self, index: usize, fault: &SchemaError) -> SchemaError {
+        let (Some(name), Some(&offset)) = (self.imports.get(index), self.import_offsets.get(index)) else {
+            return fault.clone();
+        };
+        let remedy = match self.path {
+            Some(_) => "add the folder that it starts from as an import path (-I)",
+            None => "give that file too",
+        };
+        let message = format!("{}: import {name:?} was not found; {remedy}\n{fault}", self.place(offset));
+        SchemaError::new(SchemaErrorKind::NotFound, message)
     }
 
     /// `file:line:column` of an offset in the text.
@@ -54,13 +92,29 @@ impl Source {
     }
 }
 
+/// Strings in a row are one string, so `import "a/" "b.proto"` is `import "a/b.proto"`. No line moves.
+fn join_import_strings(text: String) -> String {
+    let tokens: Vec<_> = tokens(&text).collect();
+    let (mut joined, mut before) = (Rewritten::new(&text), "");
+    for run in tokens.chunk_by(|a, b| unquote(a.1).and(unquote(b.1)).is_some()) {
+        if run.len() > 1 && matches!(before, "import" | "public" | "weak") {
+            joined.replace(
+                span(run),
+                &format!("\"{}\"", run.iter().filter_map(|part| unquote(part.1)).collect::<String>()),
+            );
+        }
+        before = run[0].1;
+    }
+    joined.finish()
+}
+
 /// A path as a relative name with forward slashes, which can't lead out of a folder or out of quotes.
 pub(super) fn plain_name(path: &str) -> String {
     let parts = path.split(['/', '\\', ':']).filter(|part| !matches!(*part, "" | "." | ".."));
     parts.collect::<Vec<_>>().join("/").replace(|letter: char| letter.is_control() || matches!(letter, '"' | '\''), "_")
 }
 
-fn unquote(token: &str) -> Option<&str> {
+pub(super) fn unquote(token: &str) -> Option<&str> {
     ['"', '\''].into_iter().find_map(|quote| token.strip_prefix(quote)?.strip_suffix(quote))
 }
 
