@@ -12,7 +12,7 @@ const ACCEPTED: [&str; 11] = [
     "message M { optional double a = 1 [default = -99999999999999999999999]; }",
     "message M { optional int32 a = 1; reserved '_b', 'not a name'; reserved 5 to 2147483646; }",
     "syntax = 'proto3'; message M { optional int32 a = 1; int32 _a = 2; }",
-    "syntax = 'proto3'; package map.v1; message M { map.v1.M a = 1; repeated map.v1.M b = 2; map<int32, map.v1.M> c = 3; }",
+    "syntax = 'proto3'; message map {} message M { map a = 1; oneof o { map b = 2; } map<int32, map> c = 3; }",
     "message M { optional map a = 1; } message map { optional int32 map = 1; } enum E { map_ = 0; }",
     "message Set { option message_set_wire_format = true; extensions 4 to 2147483646; }
      message M { optional int32 a = 1; extend Set { optional M item = 1000000000; } }",
@@ -27,6 +27,12 @@ fn odd_text_that_protoc_accepts_loads() {
     for text in ACCEPTED {
         assert_eq!(field(&compile(text), "M.a").number(), 1, "{text}");
     }
+}
+
+#[test]
+fn a_default_may_have_a_pair_of_surrogates() {
+    let schema = compile(r"message M { optional string a = 1 [default = '\ud83d\ude00\u00e9\u00e9\\ud83d']; }");
+    assert_eq!(field(&schema, "M.a").default_bytes(), "\u{1f600}éé\\ud83d".as_bytes());
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::schema::{SchemaError, SchemaErrorKind};
 pub(super) const MAP_IN_A_NAME: &str = "_map_in_a_name_";
 /// Goes before each reserved name, which the parser wants to start with a letter.
 pub(super) const RESERVED_PREFIX: &str = "r";
-/// Stands for an extension's number that no tag can hold, which only a MessageSet allows. No schema may use it.
+/// Stands for a number that no tag can hold, as a MessageSet's extension may have. No field may use it.
 pub(super) const NUMBER_PAST_TAGS: i32 = 19_000;
 
 pub(super) type Token<'a> = (usize, &'a str);
@@ -101,7 +101,10 @@ pub(super) fn for_parser(source: &Source) -> Result<String, SchemaError> {
                 let is_type = at == start || at == start + 1 && matches!(keyword, "optional" | "required" | "repeated");
                 new = is_type.then(|| MAP_IN_A_NAME.into());
             }
-            _ if is_past_tags(token) && is_range => new = Some(MAX_FIELD_NUMBER.to_string()),
+            _ if is_past_tags(token) && is_range => {
+                let is_alone = before(1) != "to" && word(at + 1) != "to";
+                new = Some(if is_alone { NUMBER_PAST_TAGS } else { MAX_FIELD_NUMBER }.to_string());
+            }
             _ if is_past_tags(token) && block == "extend" && is_value && !is_kept_value => {
                 new = Some(NUMBER_PAST_TAGS.to_string());
             }
@@ -115,6 +118,7 @@ pub(super) fn for_parser(source: &Source) -> Result<String, SchemaError> {
                     new = Some(format!("'{RESERVED_PREFIX}{}'", if is_name { name } else { "" }));
                 }
                 Some(_) if is_value && !is_kept_value && keyword != "syntax" => new = Some("''".into()),
+                Some(_) if token.contains("\\u") => new = Some(join_surrogates(token)),
                 _ => {}
             },
         }
@@ -126,6 +130,25 @@ pub(super) fn for_parser(source: &Source) -> Result<String, SchemaError> {
         at += length;
     }
     Ok(text.finish())
+}
+
+/// A string with each pair of surrogates, such as `\ud83d\ude00`, as its character.
+fn join_surrogates(mut string: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let pair = |text: &str| char::decode_utf16([unit(text)?, unit(text.get(6..)?)?]).next()?.ok();
+    let mut joined = String::new();
+    while let Some(first) = string.chars().next() {
+        let mut length = if string.starts_with("\\\\") { 2 } else { first.len_utf8() };
+        match pair(string).filter(|letter| letter.len_utf16() == 2) {
+            Some(letter) => {
+                joined.push(letter);
+                length = 12;
+            }
+            None => joined += &string[..length],
+        }
+        string = &string[length..];
+    }
+    joined
 }
 
 fn is_huge_integer(token: &str) -> bool {

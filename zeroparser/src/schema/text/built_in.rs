@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::Source;
+use super::source::{Source, package_of};
 
 macro_rules! files {
     ($($folder:literal: $($stem:literal)+;)+) => {
@@ -25,10 +25,18 @@ const FILES: &[(&str, &str)] = files! {
     "confluent": "meta" "type/decimal" "types/decimal";
 };
 
+fn text(name: &str) -> Option<&'static str> {
+    Some(FILES.iter().find(|file| file.0 == name)?.1)
+}
+
+/// The package of the built-in file that is imported by this name.
+pub(super) fn package(name: &str) -> Option<String> {
+    text(name).map(package_of)
+}
+
 /// The built-in file that is imported by this name.
 pub(super) fn source(name: &str) -> Option<Source> {
-    let (_, text) = FILES.iter().find(|file| file.0 == name)?;
-    Some(Source { is_built_in: true, ..Source::new(name, text.as_bytes()) })
+    Some(Source { is_built_in: true, ..Source::new(name, text(name)?.as_bytes()) })
 }
 
 pub(in crate::schema) fn comes_with_protoc(name: &str) -> bool {
@@ -40,9 +48,9 @@ pub(super) fn supply(sources: &mut Vec<Source>, wanted: impl Fn(&str) -> bool) {
     let mut names: HashSet<_> = sources.iter().map(|source| source.name.clone()).collect();
     let mut next = 0;
     while let Some(importer) = sources.get(next) {
-        let lacking = importer.imports.iter().filter(|&name| wanted(name) && !names.contains(name));
+        let lacking = importer.imports.iter().filter(|&name| wanted(name) && names.insert(name.clone()));
         let found: Vec<_> = lacking.filter_map(|name| source(name)).collect();
-        sources.extend(found.into_iter().filter(|source| names.insert(source.name.clone())));
+        sources.extend(found);
         next += 1;
     }
 }

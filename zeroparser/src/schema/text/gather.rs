@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::built_in::{self, comes_with_protoc};
 use super::disk::{self, Folders};
-use super::source::{Source, plain_name};
+use super::source::{Source, package_of, plain_name};
 use crate::schema::{SchemaError, SchemaErrorKind, imports};
 
 /// The given sources and all that they import, each after its imports. An import that is not found is left out.
@@ -67,12 +67,12 @@ impl Search<'_> {
             return Ok(Some(position));
         }
         // protoc has more of Google's files than the built-in compiler, such as each language's features.
-        let built_in = built_in::source(name);
+        let built_in = built_in::package(name);
         if comes_with_protoc(name) && (source.uses_editions || built_in.is_some()) {
             return Ok(None);
         }
         // A user's own `status.proto` is no copy of Google's, unless it has the same package.
-        let is_copy = |&found: &usize| built_in.is_none_or(|file| file.package() == self.sources[found].package());
+        let is_copy = |&found: &usize| built_in.is_none_or(|package| package == package_of(&self.sources[found].text));
         Ok(self.closest(name, importer).filter(is_copy))
     }
 

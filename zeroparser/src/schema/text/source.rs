@@ -64,12 +64,6 @@ impl Source {
         self.text = text + &self.text[copied..];
     }
 
-    /// The name of the package, which is empty if there is none.
-    pub fn package(&self) -> String {
-        let statement = tokens(&self.text).map(|token| token.1).skip_while(|&token| token != "package").skip(1);
-        statement.take_while(|&token| token != ";").collect()
-    }
-
     /// The error for an absent import that is needed, with the fault that shows it.
     #[cold]
     pub fn import_not_found(&self, index: usize, fault: &SchemaError) -> SchemaError {
@@ -90,6 +84,12 @@ impl Source {
         let column = lines.clone().next_back().unwrap_or_default().chars().count() + 1;
         format!("{}:{}:{column}", self.label.escape_debug(), lines.count())
     }
+}
+
+/// The name of a file's package, which is empty if there is none.
+pub(super) fn package_of(text: &str) -> String {
+    let words = tokens(text).map(|token| token.1).take_while(|&token| token != "{");
+    words.skip_while(|&token| token != "package").skip(1).take_while(|&token| token != ";").collect()
 }
 
 /// Strings in a row are one string, so `import "a/" "b.proto"` is `import "a/b.proto"`. No line moves.
