@@ -1,6 +1,7 @@
 //! How a command ends: its status and its last words.
 
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, io};
 
 use arrow_schema::ArrowError;
@@ -32,11 +33,19 @@ pub fn wrong_call(message: impl Into<String>) -> anyhow::Error {
     WrongCall(message.into()).into()
 }
 
-/// Says what went wrong and gives its status. A reader that left early is no fault.
+static HAS_SECOND_OUTPUT: AtomicBool = AtomicBool::new(false);
+
+/// Makes it a failure when a pipe's reader leaves early, since the run's other output is then not complete.
+pub fn note_second_output() {
+    HAS_SECOND_OUTPUT.store(true, Ordering::Relaxed);
+}
+
+/// Says what went wrong and gives its status. It is no fault if the reader of the only output left early.
 pub fn explain(error: &anyhow::Error) -> ExitCode {
     report::clear_progress();
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-    if error.chain().any(|cause| cause.downcast_ref().is_some_and(is_closed_pipe)) {
+    let is_closed = error.chain().any(|cause| cause.downcast_ref().is_some_and(is_closed_pipe));
+    if is_closed && !HAS_SECOND_OUTPUT.load(Ordering::Relaxed) {
         return ExitCode::SUCCESS;
     }
     terminal::say(&format!("error: {}", describe(error)));

@@ -14,7 +14,6 @@ pub mod inputs;
 mod interrupt;
 mod output;
 mod pipe;
-mod pipeline;
 mod rejects;
 pub mod report;
 mod table;

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use zeroparser::Reject;
+use zeroparser::{ErrorKind, Reject};
 
 use crate::advice::Advisor;
-use crate::exit::wrong_call;
-use crate::output::Output;
+use crate::exit::{self, wrong_call};
+use crate::interrupt;
+use crate::output::{Draft, Output, publish};
 use crate::report::Report;
 use crate::terminal;
 
@@ -42,6 +43,9 @@ impl RejectFlags {
             return Err(wrong_call("--rejects skips bad records, so it can't go with --on-error stop"));
         }
         let file = self.rejects.as_deref().map(Output::create).transpose()?;
+        if file.is_some() {
+            exit::note_second_output();
+        }
         let skips = file.is_some() || self.on_error == Some(OnError::Skip);
         Ok(Rejects { file, skips, count: 0, advisor, report: report.clone() })
     }
@@ -61,6 +65,10 @@ impl Rejects {
     /// Takes one bad record. The error is the end of the run.
     pub fn add(&mut self, reject: Reject) -> Result<()> {
         let reject = reject.reworded(terminal::flag);
+        // The signal to finish may cut the last record off, and that must not stop the run.
+        if interrupt::is_finishing() && matches!(reject.error().kind(), ErrorKind::Framing | ErrorKind::Compression) {
+            (self.skips, self.advisor) = (true, None);
+        }
         let suggestion = self.advisor.take().and_then(|advisor| advisor.suggestion(reject.file_name()));
         if let Some(suggestion) = suggestion.as_ref().filter(|_| self.skips) {
             self.report.warn(&format!("{}: {suggestion}", reject.file_name()));
@@ -89,9 +97,15 @@ impl Rejects {
         Ok(())
     }
 
-    /// Puts the reject file in place, even an empty one, and gives the number of bad records.
-    pub fn finish(self) -> Result<u64> {
-        self.file.map(Output::commit).transpose()?;
+    /// Lets the reader of a pipe see the bad records so far.
+    pub fn flush(&mut self) -> Result<()> {
+        Ok(self.file.as_mut().map_or(Ok(()), Output::flush)?)
+    }
+
+    /// Puts the reject file, even an empty one, in place with the run's `output`, and gives the number of bad records.
+    pub fn finish(self, output: Option<Draft>) -> Result<u64> {
+        let rejects = self.file.map(Output::finish).transpose()?.flatten();
+        publish(rejects.into_iter().chain(output))?;
         Ok(self.count)
     }
 }

@@ -1,11 +1,17 @@
 //! Arrow batches to and from Parquet, IPC, CSV and JSON lines, and protobuf decoding on many threads.
 
 mod error;
+mod folder;
 mod nested;
+mod partition;
+mod pipeline;
 mod threads;
 mod write;
 
 pub use error::{Error, ErrorKind};
+pub use folder::{Folder, FolderWriter};
+pub use partition::{Partition, Partitioning};
+pub use pipeline::{Canceller, Chunk, Event, Finished, Pipeline};
 pub use write::{Bound, Codec, ColumnSummary, FileSummary, Format, Scalar, TableWriter, WriteOptions};
 
 /// What the project's commands share with this crate. It may change in any release.

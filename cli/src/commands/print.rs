@@ -146,9 +146,7 @@ impl Print {
             // A live pipe may be slow to give more.
             out.flush()?;
         }
-        out.commit()?;
-
-        let rejected = rejects.finish()?;
+        let rejected = rejects.finish(out.finish()?)?;
         if let Some(wanted) = self.record.filter(|_| printed + rejected == 0 && most > 0) {
             anyhow::bail!("there is no record {wanted} among the {} read", counted(captures.records(), "record"));
         }

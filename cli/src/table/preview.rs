@@ -8,7 +8,6 @@ use arrow_schema::SchemaRef;
 use console::{Alignment, Term, measure_text_width, pad_str};
 use zeroparser_tables::internal::{Cells, flat_names};
 
-use super::TableWriter;
 use crate::output::Output;
 use crate::report::Report;
 use crate::terminal::{self, counted};
@@ -30,7 +29,7 @@ struct Column {
 
 impl Preview {
     /// How many rows are shown unless `--limit` says otherwise.
-    pub const ROWS: u64 = 20;
+    pub const ROWS: usize = 20;
 
     pub fn new(schema: &SchemaRef, report: &Report) -> Self {
         let column = |name: &String| Column { name: terminal::safe(name).into(), cells: Vec::new(), has_values: false };
@@ -81,8 +80,8 @@ impl Column {
     }
 }
 
-impl TableWriter for Preview {
-    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+impl Preview {
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         for (column, cells) in self.columns.iter_mut().zip(Cells::flat(batch.columns())?) {
             for row in 0..batch.num_rows() {
                 let mut text = String::new();
@@ -95,7 +94,7 @@ impl TableWriter for Preview {
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
         self.report.hide_progress();
         let mut output = Output::stdout()?;
         output.write_all(self.draw(Term::stdout().size().1.into()).as_bytes())?;

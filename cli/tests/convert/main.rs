@@ -6,5 +6,7 @@ mod formats;
 #[cfg(unix)]
 mod habits;
 mod inputs;
+mod partitions;
+mod publishing;
 mod support;
 mod threads;

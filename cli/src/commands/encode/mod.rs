@@ -146,9 +146,7 @@ impl Encode {
         }
 
         let Sink { writer, records, rejects, report } = sink;
-        let output = writer.finish()?;
-        let skipped = rejects.finish()?;
-        output.commit()?;
+        let skipped = rejects.finish(writer.finish()?.finish()?)?;
         let mut counts = vec![counted(records, "record")];
         counts.extend((skipped > 0).then(|| format!("{} skipped", counted(skipped, "bad row"))));
         report.finish(&counts);
