@@ -49,6 +49,7 @@ fn builders(message: &MessageType) -> [DecoderBuilder; 5] {
 
 #[test]
 fn many_records_at_once_equal_one_at_a_time() {
+    let mut swept_settings = [false; 5];
     for (files, seed) in SCHEMAS.into_iter().flat_map(|files| (0..3).map(move |seed| (files, seed))) {
         let message = Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap();
         let records = records(files, &message, seed);
@@ -75,8 +76,11 @@ fn many_records_at_once_equal_one_at_a_time() {
             assert_eq!(rejects, expected_rejects, "{place}");
             assert!(concat_batches(&fast.schema(), &batches).unwrap() == expected, "{place}");
             assert_eq!(fast.counts(), plain.counts(), "{place}");
+            assert_eq!(plain.swept_chunks(), 0, "{place}");
+            swept_settings[setting] |= fast.swept_chunks() > 0 && expected.num_rows() > 0;
         }
     }
+    assert_eq!(swept_settings, [true; 5]);
 }
 
 #[test]
@@ -85,6 +89,7 @@ fn the_decoder_and_both_parsers_find_the_same_fault() {
         let message = Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap();
         let mut decoder = DecoderBuilder::new(&message).build().unwrap();
         let (mut fast, mut plain) = (Parser::new(&message), Parser::new(&message).with_fast_paths(false));
+        let mut valid = 0;
         for record in Generator::new(files.descriptor_set, files.message, 7).records(500, 0.7) {
             let expected = plain.check(&record).map_err(|error| error.to_string());
             let pushed = decoder.push(&record).or_else(|error| match error.kind() {
@@ -98,6 +103,8 @@ fn the_decoder_and_both_parsers_find_the_same_fault() {
             });
             assert_eq!(parsed[0], parsed[1], "{record:02x?}");
             assert_eq!(parsed[0].clone().map(drop), expected, "{record:02x?}");
+            valid += usize::from(expected.is_ok());
         }
+        assert!((50..450).contains(&valid), "{}: {valid} of 500 records were valid", files.message);
     }
 }

@@ -41,7 +41,7 @@ pub(super) struct Batch {
     limit: usize,
     may_sweep: bool,
     accelerated: Option<Accelerated>,
-    notes: Notes,
+    pub notes: Notes,
     cells: Vec<u64>,
     zeros: Zeros,
 }

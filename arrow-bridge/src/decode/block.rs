@@ -34,6 +34,8 @@ pub(crate) struct Block<'a> {
 #[derive(Default)]
 pub(crate) struct Notes {
     pub faults: Vec<Fault>,
+    /// The chunks that were swept, in all blocks so far.
+    pub swept_chunks: u64,
     /// A stack of the unknown fields of the tables being decoded. Each table drains its own.
     pub unknown: Vec<UnknownField>,
     /// The bytes of every unknown field, which count unless their row turns out bad.

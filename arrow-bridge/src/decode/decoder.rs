@@ -85,6 +85,12 @@ impl Decoder {
         counts.truncated_nanos += self.state.batch.target.as_ref().map_or(0, Target::truncated);
         counts
     }
+
+    /// How many chunks of rows took the fast path, so that tests can tell that it ran.
+    #[doc(hidden)]
+    pub fn swept_chunks(&self) -> u64 {
+        self.state.batch.notes.swept_chunks
+    }
 }
 
 impl fmt::Debug for Decoder {

@@ -93,6 +93,7 @@ impl Table {
         }
         let is_swept = block.may_sweep && sweep.run(cpu, routes, lanes, block, chunk.cells, cursors);
         let is_finished = is_swept && sweep.review(chunk.cells, cursors) && chunk.pieces.is_empty();
+        block.notes.swept_chunks += u64::from(is_swept);
         if !is_finished {
             scan::finish_chunk(cpu, routes, lanes, chunk, cursors, block);
         }
