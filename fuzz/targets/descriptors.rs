@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| zeroparser_properties::descriptors(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| zeroparser_properties::descriptors(data, &mut Default::default()));

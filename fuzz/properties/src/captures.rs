@@ -5,7 +5,8 @@ use zeroparser::{CaptureError, CaptureOptions, CaptureWriter, Compression, Frame
 use zeroparser_corpus::SCHEMAS;
 
 use crate::records::{damage, noise, records};
-use crate::schemas;
+use crate::texts::changes;
+use crate::{Met, schemas};
 
 const WRITTEN: [Framing; 8] = [
     Framing::Varint,
@@ -57,11 +58,11 @@ fn read(options: &CaptureOptions, capture: &[u8]) -> Vec<Event> {
     options.open(capture).map_or_else(|_| vec![Event::Failure], events)
 }
 
-pub fn framing(input: &mut Unstructured) -> Result<()> {
+pub fn framing(input: &mut Unstructured, met: &mut Met) -> Result<()> {
     let (framing, compression) = (*input.choose(&WRITTEN)?, *input.choose(&COMPRESSIONS)?);
     let (is_confluent, chunk_bytes) = (input.ratio(1, 4)?, *input.choose(&[1, 7, 64, 1000])?);
     let named = CaptureOptions::new().with_framing(framing).with_compression(compression).with_confluent(is_confluent);
-    let (message, source) = (schemas::message(input)?, input.int_in_range(0..=7)?);
+    let (message, source) = (schemas::pooled(input)?, input.int_in_range(0..=7)?);
     let mut options = match input.int_in_range(0..=3)? {
         0 => named.clone(),
         1 => CaptureOptions::new(),
@@ -73,7 +74,7 @@ pub fn framing(input: &mut Unstructured) -> Result<()> {
         0 => noise(input, 4000)?,
         1 => mcap(input)?,
         _ => {
-            let mut changes = input.bytes(input.len().min(24)).map(Unstructured::new)?;
+            let mut changes = changes(input)?;
             let mut records = records(input, &message)?;
             records.truncate(if framing == Framing::Single { 1 } else { usize::MAX });
             let mut capture = write(&records, framing, compression, is_confluent);
@@ -94,6 +95,7 @@ pub fn framing(input: &mut Unstructured) -> Result<()> {
     };
 
     let whole = read(&options, &capture);
+    whole.iter().for_each(|event| met.count(matches!(event, Event::Record(..))));
     let in_chunks = read(&options.clone().with_chunk_bytes(chunk_bytes), &capture);
     // How much a decompressor gives before it fails depends on how much it is asked for.
     if compression == Compression::None && source > 1 || !whole.contains(&Event::Failure) {

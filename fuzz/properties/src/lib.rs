@@ -4,60 +4,77 @@
 //! fails. A fuzzer feeds it what it has learnt, and `cargo test` feeds it seeded noise.
 
 mod captures;
+mod decoded;
 mod describe;
 mod descriptors;
 mod messages;
 mod options;
+#[cfg(feature = "pages")]
 mod pages;
+mod pool;
 mod records;
 mod schemas;
+mod shaped;
 mod tables;
+mod texts;
 
-use arbitrary::{Result, Unstructured};
+use arbitrary::Unstructured;
 
 pub use describe::describe;
 
-/// An input that runs out before it makes a case shows nothing.
-fn run(data: &[u8], property: fn(&mut Unstructured) -> Result<()>) {
-    property(&mut Unstructured::new(data)).ok();
+/// What a property has met. One that meets nothing valid holds, and shows nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Met {
+    /// Records, texts or schemas that were accepted.
+    pub valid: usize,
+    /// Those that were refused.
+    pub invalid: usize,
+    /// Chunks of rows that the decoder took by its fast path.
+    pub sweeps: u64,
 }
 
-/// The parser and the checker agree, and a parsed message can be read in full.
-pub fn parser(data: &[u8]) {
-    run(data, messages::parser);
+impl Met {
+    fn count(&mut self, is_valid: bool) {
+        *if is_valid { &mut self.valid } else { &mut self.invalid } += 1;
+    }
 }
 
-/// Every batch passes Arrow's full validation, and a bad record leaves no trace.
-pub fn decoder(data: &[u8]) {
-    run(data, tables::decoder);
+macro_rules! properties {
+    ($($(#[$attribute:meta])* $name:ident = $property:path;)*) => {$(
+        $(#[$attribute])*
+        pub fn $name(data: &[u8], met: &mut Met) {
+            // An input that runs out before it makes a case shows nothing.
+            $property(&mut Unstructured::new(data), met).ok();
+        }
+    )*};
 }
 
-/// Encoding a lossless table gives equal messages, and encoding any other gives an equal table.
-pub fn round_trip(data: &[u8]) {
-    run(data, tables::round_trip);
-}
-
-/// A capture gives back what was written, and any bytes split alike however they arrive.
-pub fn framing(data: &[u8]) {
-    run(data, captures::framing);
-}
-
-/// Damaged descriptors and text are refused, or give a schema that works.
-pub fn descriptors(data: &[u8]) {
-    run(data, descriptors::loading);
-}
-
-/// Printed ProtoJSON reads back, and whatever is read is a valid record.
-pub fn json(data: &[u8]) {
-    run(data, messages::json);
-}
-
-/// The fast paths of the parser and the decoder give what the plain ones do.
-pub fn fast_paths(data: &[u8]) {
-    run(data, tables::fast_paths);
-}
-
-/// Parquet files of any columns read back, and their indexes, filters and statistics tell the truth.
-pub fn pages(data: &[u8]) {
-    run(data, pages::pages);
+properties! {
+    /// The parser, the checker and the validator agree, and a parsed message can be read in full.
+    parser = messages::parser;
+    /// Printed ProtoJSON reads back, and whatever is read is a valid record.
+    json = messages::json;
+    /// Printed text format reads back, and whatever is read is a valid record.
+    text_format = texts::text_format;
+    /// A file of messages splits into those messages, and any text splits alike however it arrives.
+    documents = texts::documents;
+    /// Every batch passes Arrow's full validation, and a bad record leaves no trace.
+    decoder = tables::decoder;
+    /// Encoding a lossless table gives equal messages, and encoding any other gives an equal table.
+    round_trip = tables::round_trip;
+    /// The fast paths of the parser and the decoder give what the plain ones do.
+    fast_paths = tables::fast_paths;
+    /// Batches have exactly a target's schema, and a record that doesn't fit it leaves no trace.
+    target_schema = shaped::target_schema;
+    /// A cap on batches holds, and costs only the rows that are past it by themselves.
+    caps = shaped::caps;
+    /// A capture gives back what was written, and any bytes split alike however they arrive.
+    framing = captures::framing;
+    /// Damaged descriptors are refused, or give a schema that works.
+    descriptors = descriptors::descriptors;
+    /// Any `.proto` text is refused, or gives a schema that works.
+    proto = descriptors::proto;
+    /// Parquet files of any columns read back, and their indexes, filters and statistics tell the truth.
+    #[cfg(feature = "pages")]
+    pages = pages::pages;
 }

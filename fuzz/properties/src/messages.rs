@@ -1,19 +1,24 @@
 //! Properties of the parser and of ProtoJSON.
 
 use arbitrary::{Result, Unstructured};
-use zeroparser::{ErrorKind, JsonParser, JsonPrinter, Parser};
+use zeroparser::{ErrorKind, JsonParser, JsonPrinter, Parser, Validator};
 
 use crate::describe::{describe, describe_value};
 use crate::records::{damage, noise, record, records};
-use crate::schemas;
+use crate::texts::changes;
+use crate::{Met, schemas};
 
-pub fn parser(input: &mut Unstructured) -> Result<()> {
-    let message = schemas::message(input)?;
+pub fn parser(input: &mut Unstructured, met: &mut Met) -> Result<()> {
+    let message = schemas::pooled(input)?;
     let depth = *input.choose(&[100, 100, 3, 1, 0])?;
     let new_parser = || Parser::new(&message).with_max_depth(depth);
     let (mut parser, mut valid) = (new_parser(), Vec::new());
+    let mut validator = Validator::new(&message).with_max_depth(depth);
     for record in records(input, &message)? {
         let verdict = parser.check(&record);
+        met.count(verdict.is_ok());
+        let faults = validator.validate(&record).err().unwrap_or_default();
+        assert_eq!(verdict.is_ok(), faults.iter().all(|fault| fault.kind() == ErrorKind::MissingRequired));
         match parser.parse(&record) {
             Ok(parsed) => {
                 verdict.expect("the checker accepts what the parser does");
@@ -34,13 +39,15 @@ pub fn parser(input: &mut Unstructured) -> Result<()> {
     Ok(())
 }
 
-pub fn json(input: &mut Unstructured) -> Result<()> {
-    let message = schemas::message(input)?;
+pub fn json(input: &mut Unstructured, met: &mut Met) -> Result<()> {
+    let message = schemas::pooled(input)?;
     let (parser, mut printer) = (Parser::new(&message), JsonPrinter::new(&message));
     let reader = JsonParser::new(&message).with_ignore_unknown(input.arbitrary()?);
-    let record = record(input, &message)?;
+    let (mut changes, record) = (changes(input)?, record(input, &message)?);
     let mut text = Vec::new();
-    match printer.print(&record, &mut text) {
+    let printed = printer.print(&record, &mut text);
+    met.count(printed.is_ok());
+    match printed {
         Ok(()) => {
             parser.check(&record).expect("only a valid record is printed");
             let shown = String::from_utf8(text.clone()).expect("JSON is UTF-8");
@@ -60,7 +67,7 @@ pub fn json(input: &mut Unstructured) -> Result<()> {
         }
     }
 
-    damage(input, &mut text)?;
+    damage(&mut changes, &mut text)?;
     let mut wire = Vec::new();
     match reader.parse(&text, &mut wire) {
         Ok(()) => parser.check(&wire).expect("whatever is read is a valid record"),

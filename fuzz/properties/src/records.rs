@@ -7,10 +7,10 @@ use zeroparser_corpus::wire::{bytes_field, number_field, varint};
 
 const DEEPEST: usize = 5;
 
-/// From 1 to 12 records.
+/// From 1 to 4 records.
 pub fn records(input: &mut Unstructured, message: &MessageType) -> Result<Vec<Vec<u8>>> {
     let mut records = vec![record(input, message)?];
-    while records.len() < 12 && !input.is_empty() {
+    while records.len() < 4 && !input.is_empty() {
         records.push(record(input, message)?);
     }
     Ok(records)

@@ -6,8 +6,10 @@ use std::sync::LazyLock;
 
 use arbitrary::{Result, Unstructured};
 use zeroparser::{MessageType, Schema};
+use zeroparser_corpus::SCHEMAS;
 use zeroparser_corpus::wire::{bytes_field, number_field};
-use zeroparser_corpus::{OPEN, SCHEMAS};
+
+use crate::pool::Pool;
 
 /// Values of `FieldDescriptorProto.Type`.
 const STRING: u64 = 9;
@@ -45,11 +47,17 @@ enum Syntax {
     Edition,
 }
 
+/// The message that the input chooses from a pool.
+pub fn pooled(input: &mut Unstructured) -> Result<MessageType> {
+    thread_local!(static MESSAGES: Pool<MessageType> = const { Pool::new(|input| message(input).map(Some)) });
+    MESSAGES.with(|pool| pool.with(input, |message, _| Ok(message.clone())))
+}
+
 /// A message of the corpus, or of a schema that is made up.
 pub fn message(input: &mut Unstructured) -> Result<MessageType> {
     static CORPUS: LazyLock<[MessageType; SCHEMAS.len()]> =
         LazyLock::new(|| SCHEMAS.map(|files| load(files.descriptor_set, files.message)));
-    if input.ratio(1, 3)? {
+    if input.ratio(1, 8)? {
         return input.choose(&*CORPUS).cloned();
     }
     Ok(load(&descriptor_set(input)?, "made.M0"))
@@ -74,11 +82,9 @@ pub fn descriptor_set(input: &mut Unstructured) -> Result<Vec<u8>> {
         Syntax::Proto3 => bytes_field(12, "proto3"),
         Syntax::Edition => [bytes_field(12, "editions"), number_field(14, 1000)].concat(),
     });
-    if !maker.imports {
-        return Ok(bytes_field(1, file));
-    }
-    file.extend(IMPORTS.iter().flat_map(|name| bytes_field(3, format!("google/protobuf/{name}.proto"))));
-    Ok([OPEN.descriptor_set, &bytes_field(1, file)].concat())
+    let imports = IMPORTS.iter().filter(|_| maker.imports);
+    file.extend(imports.flat_map(|name| bytes_field(3, format!("google/protobuf/{name}.proto"))));
+    Ok(bytes_field(1, file))
 }
 
 struct Maker<'a, 'i> {

@@ -16,8 +16,9 @@ use parquet::file::metadata::PageIndexPolicy;
 use zeroparser_tables::{Codec, Format, WriteOptions};
 
 use self::arrays::{random_array, random_field};
+use crate::Met;
 
-pub fn pages(input: &mut Unstructured) -> Result<()> {
+pub fn pages(input: &mut Unstructured, met: &mut Met) -> Result<()> {
     let random = &mut Rng::with_seed(input.arbitrary()?);
     let fields: Fields = ["x", "y"].iter().map(|name| random_field(name, random.usize(..=3), random)).collect();
     let schema = Arc::new(Schema::new(fields));
@@ -65,6 +66,7 @@ pub fn pages(input: &mut Unstructured) -> Result<()> {
         assert!(concat_batches(&schema, &read).unwrap() == table.slice(start, count), "rows from {start} of {schema}");
     }
     indexes::check(file, &summary, !filtered.is_empty());
+    met.valid += 1;
     Ok(())
 }
 

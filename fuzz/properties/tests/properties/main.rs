@@ -1,30 +1,50 @@
 //! The fuzzers' properties on seeded noise.
 
-use std::{env, panic};
+use std::env;
+use std::panic::{self, AssertUnwindSafe};
 
 use zeroparser::{Parser, Schema};
 use zeroparser_arrow::{DecoderBuilder, EncoderBuilder};
-use zeroparser_properties::describe;
+use zeroparser_properties::{Met, describe};
 
-fn hold(target: &str, property: fn(&[u8])) {
-    let seeds = env::var("ZEROPARSER_SEEDS").map_or(300, |count| count.parse().expect("a number of seeds"));
+/// Gives what the property met, much of which must have been valid.
+fn hold(target: &str, property: fn(&[u8], &mut Met)) -> Met {
+    let seeds = env::var("ZEROPARSER_SEEDS").map_or(400, |count| count.parse().expect("a number of seeds"));
+    let mut met = Met::default();
     for seed in 0..seeds {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let data: Vec<u8> = (0..random.usize(..1200)).map(|_| random.u8(..)).collect();
-        assert!(panic::catch_unwind(|| property(&data)).is_ok(), "{target} fails on seed {seed}");
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let data: Vec<u8> = (0..random.usize(..800)).map(|_| random.u8(..)).collect();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| property(&data, &mut met)));
+        assert!(outcome.is_ok(), "{target} fails on seed {seed}");
     }
+    println!("{target}: {met:?}");
+    assert!(met.valid > seeds / 10, "{target} met too little in {seeds} inputs: {met:?}");
+    met
 }
 
 macro_rules! targets {
     ($($target:ident),*) => {$(
         #[test]
         fn $target() {
-            hold(stringify!($target), zeroparser_properties::$target);
+            let met = hold(stringify!($target), zeroparser_properties::$target);
+            assert!(met.invalid > 10, "too little was refused: {met:?}");
         }
     )*};
 }
 
-targets!(parser, decoder, round_trip, framing, descriptors, json, fast_paths, pages);
+targets!(parser, json, text_format, documents, decoder, round_trip, target_schema, caps, framing, descriptors, proto);
+
+#[test]
+#[cfg(feature = "pages")]
+fn pages() {
+    hold("pages", zeroparser_properties::pages);
+}
+
+#[test]
+fn fast_paths() {
+    let met = hold("fast_paths", zeroparser_properties::fast_paths);
+    assert!(met.sweeps > 50, "too few sweeps ran: {met:?}");
+}
 
 #[test]
 fn each_edge_case_encodes_to_the_message_that_googles_runtime_writes() {
