@@ -1,18 +1,17 @@
 //! The table that `--target-schema` names.
 
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use arrow_ipc::reader::StreamReader;
 use arrow_schema::SchemaRef;
-use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use zeroparser_arrow::{Decoder, UnityTable, schema_to_proto};
+use zeroparser_tables::{Container, TableReader};
 
 use crate::exit::wrong_call;
 use crate::report::Report;
-use crate::table::{Container, guarded};
+use crate::table::stored;
 
 /// A list in a note names this many.
 const LISTED: usize = 20;
@@ -25,26 +24,25 @@ pub enum TargetTable {
 impl TargetTable {
     /// Reads the schema of a Parquet or Arrow file, or Unity Catalog's JSON, whatever the file is named.
     pub fn read(path: &Path) -> Result<Self> {
-        guarded(|| Self::open(path))
-            .map_err(|error| wrong_call(format!("--target-schema {}: {error:#}", path.display())))
+        Self::open(path).map_err(|error| wrong_call(format!("--target-schema {}: {error:#}", path.display())))
     }
 
     fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        let mut head = Vec::new();
-        (&file).take(8).read_to_end(&mut head)?;
+        ensure!(!path.is_dir(), "it is a folder; name one of the table's files");
+        let (file, options) = (File::open(path)?, stored::options(None));
+        let (head, mut bytes) = stored::peek(file.try_clone()?)?;
         let schema = match Container::of(&head) {
-            Some(Container::Parquet) => ArrowReaderMetadata::load(&file, Default::default())?.schema().clone(),
-            Some(Container::ArrowFile) => arrow_ipc::reader::FileReader::try_new(file, None)?.schema(),
-            Some(Container::ArrowStream) => StreamReader::try_new(Cursor::new(head).chain(file), None)?.schema(),
+            Some(Container::ArrowStream) => TableReader::stream(bytes, options)?.schema(),
+            Some(_) => TableReader::declared_schema(file, options)?,
             None => {
                 let is_text = |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
                 ensure!(
                     head.iter().find(|byte| !is_text(byte)).is_none_or(|&first| first == b'{'),
                     "it is not Parquet, Arrow or a Unity Catalog table's JSON in UTF-8"
                 );
-                (&file).read_to_end(&mut head).context("can't read it")?;
-                return Ok(Self::Unity(UnityTable::from_json(&head)?));
+                let mut json = Vec::new();
+                bytes.read_to_end(&mut json).context("can't read it")?;
+                return Ok(Self::Unity(UnityTable::from_json(&json)?));
             }
         };
         Ok(Self::Stored(schema))

@@ -225,16 +225,3 @@ fn any_input_may_be_compressed() {
         }
     }
 }
-
-#[test]
-fn a_field_in_a_partition_folder_is_not_lost_unnoticed() {
-    let (desk, table) = (Desk::new(), stream(&counts("count", [1])));
-    for folder in ["by/Name=a", "inner/name.first=a", "also/count=1/day=5"] {
-        fs::create_dir_all(desk.0.path().join(folder)).unwrap();
-        desk.write(&format!("{folder}/part"), &table);
-    }
-    desk.fails("encode by -o out", b"", 2, "the field Name is in the folder name Name=a");
-    assert_eq!(desk.output("encode by -o - --ignore-extra-columns", b""), hex("020801"));
-    desk.fails("encode inner -o out", b"", 2, "name.first=a");
-    desk.fails("encode also -o out", b"", 0, "folder names such as count=1 are not read");
-}

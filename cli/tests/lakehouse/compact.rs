@@ -12,7 +12,7 @@ use arrow_array::{
 use arrow_select::concat::concat_batches;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection};
-use parquet::basic::Compression;
+use parquet::basic::{ColumnOrder, Compression};
 use parquet::file::metadata::{KeyValue, PageIndexPolicy, SortingColumn};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 
@@ -96,7 +96,8 @@ fn row_groups_are_copied_with_all_that_describes_them() {
         let (part, part_bytes) = (open(&path), fs::read(&path).unwrap());
         let (old, new) = (part.metadata().row_group(group % 2), merged.metadata().row_group(group));
         assert_eq!(new.sorting_columns(), old.sorting_columns());
-        assert_eq!(merged.metadata().file_metadata().column_orders(), part.metadata().file_metadata().column_orders());
+        let orders = merged.metadata().file_metadata().column_orders().unwrap();
+        assert!(orders.iter().all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))));
         for column in 0..4 {
             let pages = |bytes: &[u8], (start, length): (u64, u64)| bytes[start as usize..][..length as usize].to_vec();
             let (old, new) = (old.column(column), new.column(column));
@@ -231,15 +232,4 @@ fn an_input_is_never_the_output() {
     let before = fs::read(folder.path("1.parquet")).unwrap();
     folder.fail(2, "compact 0.parquet 1.parquet -o ./1.parquet");
     assert_eq!(fs::read(folder.path("1.parquet")).unwrap(), before);
-}
-
-#[test]
-fn merging_partitions_warns_that_their_names_are_not_kept() {
-    let folder = Folder::new();
-    for part in ["table/day=1", "table/day=2"] {
-        fs::create_dir_all(folder.path(part)).unwrap();
-        write(&folder.path(part).join("part.parquet"), &rows(0..10), WriterProperties::builder());
-    }
-    assert!(folder.succeed("compact table -o all.parquet").contains("such as day=2"));
-    assert!(!folder.succeed("compact table/day=1 -o one.parquet").contains("partitions"));
 }

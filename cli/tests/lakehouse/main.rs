@@ -1,12 +1,16 @@
 //! Target schemas, size caps and compaction, through the command line.
 
 mod compact;
+mod folders;
 mod sizes;
 mod target;
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
+
+use arrow_array::RecordBatch;
+use parquet::arrow::ArrowWriter;
 
 /// A scratch folder that commands run in.
 struct Folder(tempfile::TempDir);
@@ -18,6 +22,23 @@ impl Folder {
 
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    /// Writes a file, and the folders on its way.
+    fn put(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn put_parquet(&self, name: &str, batch: &RecordBatch) {
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(batch).unwrap();
+        self.put(name, writer.into_inner().unwrap());
+    }
+
+    /// The lines on standard output.
+    fn lines(&self, arguments: &str) -> Vec<String> {
+        String::from_utf8(self.run(0, arguments).stdout).unwrap().lines().map(str::to_owned).collect()
     }
 
     /// The sorted names in a subfolder, hidden ones included.

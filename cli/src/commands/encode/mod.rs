@@ -1,17 +1,18 @@
 //! `zeroparser encode`: tables or ProtoJSON lines to a capture.
 
 mod lines;
-mod parquet_times;
 mod tables;
 
-use std::io::{self, BufReader, Cursor, Read};
+use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use arrow_schema::Schema;
 use clap::{Args, ValueEnum};
-use zeroparser::internal::{compression_of, decompressed, message_indexes};
+use zeroparser::internal::message_indexes;
 use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType};
 use zeroparser_arrow::{EncoderBuilder, MatchBy, TimeUnit};
+use zeroparser_tables::internal::PartitionFolder;
 
 use self::tables::Tables;
 use crate::flags::values::{depth, size, word};
@@ -20,7 +21,7 @@ use crate::inputs;
 use crate::output::Output;
 use crate::rejects::{RejectFlags, Rejects};
 use crate::report::Report;
-use crate::table::Container;
+use crate::table::stored::{self, Contents};
 use crate::terminal::counted;
 
 const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrecord", "hex", "base64"];
@@ -78,7 +79,7 @@ pub struct Encode {
     #[arg(long, value_name = "LEVELS", value_parser = depth(), help_heading = "Limits")]
     max_depth: Option<usize>,
 
-    /// The most bytes of records that are made from a table at once [default: 2GiB]
+    /// The most memory for the rows that are read from a table at once, and for their records [default: 2GiB]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     max_batch_memory: Option<usize>,
 }
@@ -104,45 +105,32 @@ impl Sink {
     }
 }
 
-/// The first bytes, which tell a format, and all the bytes.
-fn peek(mut bytes: impl Read + Send + 'static) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
-    let mut head = Vec::new();
-    bytes.by_ref().take(8).read_to_end(&mut head)?;
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
-}
-
 impl Encode {
     pub fn run(self, is_quiet: bool) -> Result<()> {
         let schema = self.schema.require()?;
         let message = self.schema.message_in(&schema)?;
-        let inputs = inputs::list(&self.inputs)?;
+        let inputs = stored::list(&self.inputs)?;
         let written: Vec<_> = [&self.output].into_iter().chain(&self.rejects.rejects).map(PathBuf::as_path).collect();
         inputs::refuse_overlap(inputs.iter().map(inputs::Input::path).chain(self.schema.paths()), &written)?;
 
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
         let (writer, rejects) = (self.writer(&message, &report)?, self.rejects.open(None, &report)?);
         let mut sink = Sink { writer, records: 0, rejects, report };
-        let mut tables = Tables::new(self.encoder(&message), (!self.ignore_extra_columns).then(|| message.clone()));
+        let mut tables = Tables::new(self.encoder(&message), &message, self.ignore_extra_columns);
         let json = JsonParser::new(&message).with_ignore_unknown(self.ignore_extra_columns);
         let json = given(json, self.max_depth, JsonParser::with_max_depth);
+        let mut unread = None;
         for input in &inputs {
-            let cant_read = || format!("can't read {}", input.name());
-            let (mut head, mut bytes) = peek(input.open()?).with_context(cant_read)?;
-            bytes = Box::new(sink.report.track(bytes));
-            let compression = compression_of(&head);
-            if let Some(compression) = compression {
-                (head, bytes) = peek(decompressed(compression, BufReader::new(bytes))?).with_context(cant_read)?;
-            }
-            match Container::of(&head) {
-                Some(container) => {
-                    let is_seekable = compression.is_none() && input.size().is_some();
-                    tables.encode(input, container, bytes, is_seekable, &mut sink)?;
+            match stored::open(input, stored::options(self.max_batch_memory), &sink.report)? {
+                Contents::Table(reader) => tables.encode(input, reader, &mut sink)?,
+                Contents::Other(bytes) => {
+                    unread = unread.or_else(|| PartitionFolder::of_file(input.path(), &Schema::empty(), None).pop());
+                    lines::encode(input, bytes, &json, self.max_record_bytes, &mut sink)?;
                 }
-                None => lines::encode(input, bytes, &json, self.max_record_bytes, &mut sink)?,
             }
         }
-        if let Some((key, value)) = inputs.iter().flat_map(inputs::Input::partitions).next() {
-            sink.report.warn(&format!("folder names such as {key}={value} are not read as columns"));
+        if let Some(PartitionFolder { folder, .. }) = unread {
+            sink.report.warn(&format!("folder names such as {folder} are not read into lines of JSON"));
         }
 
         let Sink { writer, records, rejects, report } = sink;

@@ -6,7 +6,6 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::page_index::PageIndexBuilder;
 use parquet::file::metadata::{
@@ -15,8 +14,12 @@ use parquet::file::metadata::{
 use parquet::file::page_index::{column_index::ColumnIndexMetaData, offset_index::OffsetIndexMetaData};
 use parquet::file::writer::TrackedWrite;
 
-use super::footer::{self, statistics_hold};
-use super::source::{Chunk, MAGIC};
+use super::footer;
+use super::source::Chunk;
+use crate::error::Result;
+use crate::read::damaged;
+use crate::read::parquet::MAGIC;
+use crate::write::{ColumnSummary, FileSummary};
 
 pub struct MergedFile<W: Write> {
     out: TrackedWrite<W>,
@@ -66,10 +69,11 @@ impl<W: Write> MergedFile<W> {
         if let Some(bounds) = old.geo_statistics() {
             new = new.set_geo_statistics(Box::new(bounds.clone()));
         }
-        if !statistics_hold(&chunk, self.file.column_order(column)) {
+        if let Some(statistics) = footer::statistics(&chunk) {
+            new = new.set_statistics(statistics);
+        }
+        if !footer::bounds_hold(&chunk) {
             chunk.column_index = None;
-        } else if let Some(statistics) = old.statistics() {
-            new = new.set_statistics(statistics.clone());
         }
         self.columns.push(new.build()?);
 
@@ -87,7 +91,7 @@ impl<W: Write> MergedFile<W> {
         for (column, filter) in std::mem::take(&mut self.bloom_filters) {
             let offset = self.position();
             filter.write(&mut self.out)?;
-            let length = i32::try_from(self.position() - offset)?;
+            let length = (self.position() - offset) as i32;
             let builder = columns[column].clone().into_builder();
             columns[column] =
                 builder.set_bloom_filter_offset(Some(offset)).set_bloom_filter_length(Some(length)).build()?;
@@ -99,16 +103,17 @@ impl<W: Write> MergedFile<W> {
             .set_total_byte_size(bytes)
             .set_sorting_columns(sorted_by)
             .set_file_offset(start)
-            .set_ordinal(i32::try_from(self.row_groups.len())?);
+            .set_ordinal(self.row_groups.len() as i32);
         self.row_groups.push(row_group.build()?);
         Ok(())
     }
 
-    /// Writes the page indexes and the footer, and returns the numbers of row groups and of rows.
-    pub fn finish(mut self) -> Result<(usize, i64)> {
+    /// Writes the page indexes and the footer.
+    pub fn finish(mut self) -> Result<(W, FileSummary)> {
         let (groups, width) = (self.row_groups.len(), self.file.schema_descr().num_columns());
         let rows = self.row_groups.iter().try_fold(0_i64, |rows, group| rows.checked_add(group.num_rows()));
-        let rows = rows.context("the inputs claim more rows than Parquet can count")?;
+        let rows = rows.ok_or_else(|| damaged("the inputs claim more rows than Parquet can count"))?;
+        let columns = ColumnSummary::of_row_groups(self.file.schema_descr(), &self.row_groups);
         let mut indexes = PageIndexBuilder::try_new(groups, width)?;
         for (at, (column_index, offset_index)) in self.indexes.into_iter().enumerate() {
             if let Some(index) = column_index {
@@ -126,6 +131,7 @@ impl<W: Write> MergedFile<W> {
         let footer = footer::encode(&metadata, self.out.bytes_written())?;
         self.out.write_all(&footer)?;
         self.out.flush()?;
-        Ok((groups, rows))
+        let summary = FileSummary::new(rows as u64, self.out.bytes_written() as u64, columns);
+        Ok((self.out.into_inner()?, summary))
     }
 }

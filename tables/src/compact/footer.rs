@@ -1,0 +1,78 @@
+//! What the merged file's footer says of its values' order, and the footer's bytes.
+
+use std::io::{self, Write};
+
+use parquet::basic::{ColumnOrder, SortOrder};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataWriter};
+use parquet::file::statistics::{Statistics, ValueStatistics};
+use parquet::file::writer::TrackedWrite;
+
+use super::source::Chunk;
+use crate::error::Result;
+use crate::write::parquet::declare_type_order;
+
+/// Whether a chunk's bounds are still bounds in the type-defined order, which the merged file declares.
+pub fn bounds_hold(chunk: &Chunk) -> bool {
+    let statistics = chunk.metadata.statistics();
+    match chunk.order {
+        ColumnOrder::TYPE_DEFINED_ORDER(_) => true,
+        ColumnOrder::IEEE_754_TOTAL_ORDER => statistics.is_some_and(|statistics| statistics.nan_count_opt() == Some(0)),
+        // A file that declares no order compares values as signed.
+        ColumnOrder::UNDEFINED => {
+            chunk.metadata.column_descr().sort_order() == SortOrder::SIGNED
+                || statistics.is_some_and(Statistics::is_min_max_deprecated)
+        }
+        _ => false,
+    }
+}
+
+/// A chunk's statistics, without any claim that the merged file can't make.
+pub fn statistics(chunk: &Chunk) -> Option<Statistics> {
+    // The crate takes every numeric bound for exact, whatever the file says. With a NaN around, a float's isn't.
+    fn of_floats<T: Clone>(floats: &ValueStatistics<T>, holds: bool) -> ValueStatistics<T> {
+        let is_exact = floats.nan_count_opt() == Some(0);
+        let unbounded = ValueStatistics::new(None, None, None, floats.null_count_opt(), false);
+        let kept = if holds { floats.clone() } else { unbounded.with_nan_count(floats.nan_count_opt()) };
+        kept.with_min_is_exact(is_exact).with_max_is_exact(is_exact)
+    }
+    let holds = bounds_hold(chunk);
+    match chunk.metadata.statistics()? {
+        Statistics::Float(floats) => Some(Statistics::Float(of_floats(floats, holds))),
+        Statistics::Double(floats) => Some(Statistics::Double(of_floats(floats, holds))),
+        Statistics::Int96(times) => Some(Statistics::int96(None, None, None, times.null_count_opt(), false)),
+        other => holds.then(|| other.clone()),
+    }
+}
+
+/// The page indexes and the footer, for a file that has `position` bytes so far.
+pub fn encode(metadata: &ParquetMetaData, position: usize) -> Result<Vec<u8>> {
+    // The writer takes the indexes' offsets from its own count of bytes, which can only be advanced by writing.
+    let mut tail = Tail { skip: position, bytes: Vec::new() };
+    let mut tracked = TrackedWrite::new(&mut tail);
+    let filler = vec![0; 1 << 20];
+    while tracked.bytes_written() < position {
+        tracked.write_all(&filler[..filler.len().min(position - tracked.bytes_written())])?;
+    }
+    ParquetMetaDataWriter::new_with_tracked(tracked, metadata).finish()?;
+    declare_type_order(&mut tail.bytes, metadata.file_metadata().schema_descr().num_columns())?;
+    Ok(tail.bytes)
+}
+
+/// Keeps what is written after the first `skip` bytes.
+struct Tail {
+    skip: usize,
+    bytes: Vec<u8>,
+}
+
+impl Write for Tail {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let skipped = self.skip.min(bytes.len());
+        self.skip -= skipped;
+        self.bytes.extend(&bytes[skipped..]);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
