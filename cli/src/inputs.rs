@@ -106,6 +106,8 @@ pub fn refuse_overlap<'a>(read: impl IntoIterator<Item = &'a Path>, written: &[&
     for (index, path) in written.iter().enumerate() {
         let is_device = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
         let is_same = |other: &&Path| other == path || place(other).is_some_and(|other| Some(other) == place(path));
+        let file = regular_file(path, Handle::stdout);
+        let is_same = |other: &&Path| is_same(other) || file.is_some() && regular_file(other, Handle::stdout) == file;
         if !is_device && written[..index].iter().any(is_same) {
             return Err(wrong_call(format!("{} is named for two outputs", path.display())));
         }

@@ -31,6 +31,13 @@ fn a_name_for_an_open_descriptor_is_written_and_not_replaced() {
 }
 
 #[test]
+fn two_names_for_one_file_are_refused() {
+    let folder = Folder::new();
+    let mut command = folder.command(&format!("convert damaged.pb {IDS} -o both --rejects -"));
+    assert_eq!(command.stdout(File::create(folder.path("both")).unwrap()).output().unwrap().status.code(), Some(2));
+}
+
+#[test]
 fn a_link_keeps_leading_to_the_output_even_if_that_is_new() {
     let folder = Folder::new();
     symlink("real.csv", folder.path("link")).unwrap();
