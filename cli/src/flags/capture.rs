@@ -29,11 +29,11 @@ pub struct CaptureFlags {
 
     /// Keep only the records with this Schema Registry id or GUID
     #[arg(long, value_name = "ID")]
-    schema_id: Option<SchemaId>,
+    pub schema_id: Option<SchemaId>,
 
     /// The topic to read from a MCAP file
     #[arg(long)]
-    topic: Option<String>,
+    pub topic: Option<String>,
 
     /// Refuse a record that is larger once decompressed [default: 1GiB]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]

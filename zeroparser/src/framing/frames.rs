@@ -183,6 +183,16 @@ impl Frames {
         self.run.end
     }
 
+    /// The records at `positions` within this run, which keep their numbers and offsets. A part ends where the next
+    /// record starts. It panics if a position is past the end.
+    #[doc(hidden)]
+    pub fn slice(&self, positions: Range<usize>) -> Self {
+        let end = self.get(positions.end).map_or(self.run.end, Frame::offset);
+        let spans = self.run.spans[positions.clone()].to_vec();
+        let places = Locations::Listed(positions.map(|position| self.run.place(&self.buffer, position)).collect());
+        Self::new(self.buffer.clone(), Layout { spans, places, end }, self.labels.clone())
+    }
+
     /// The name of the input, which is empty if it has none.
     pub fn file_name(&self) -> &str {
         &self.labels.source

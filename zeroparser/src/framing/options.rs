@@ -34,6 +34,8 @@ pub struct CaptureOptions {
     pub(super) source: String,
     pub(super) chunk_bytes: usize,
     pub(super) is_live: bool,
+    /// The number and the offset of the first record.
+    pub(super) start: (u64, u64),
 }
 
 impl Default for CaptureOptions {
@@ -50,6 +52,7 @@ impl Default for CaptureOptions {
             source: String::new(),
             chunk_bytes: 1 << 20,
             is_live: false,
+            start: (0, 0),
         }
     }
 }
@@ -130,6 +133,13 @@ impl CaptureOptions {
     /// goes on to fit another, reading ends with an error.
     pub fn with_live(mut self, is_live: bool) -> Self {
         self.is_live = is_live;
+        self
+    }
+
+    /// Says that the input is the rest of a plain capture, from the frame with this number and offset on.
+    #[doc(hidden)]
+    pub fn with_start(mut self, record: u64, offset: u64) -> Self {
+        self.start = (record, offset);
         self
     }
 

@@ -192,3 +192,19 @@ fn names_read_back_and_types_cross_threads() {
     fn is_send<T: Send>() {}
     is_send::<(CaptureReader<std::fs::File>, Splitter, Frames, &Frames, Reject, &CaptureOptions)>();
 }
+
+#[test]
+fn a_part_of_a_run_and_the_rest_of_a_capture_keep_their_places() {
+    let capture: &[u8] = b"\x02\x08\x01\x00\x03\x08\x80\x01\x02\x08\x04";
+    let options = CaptureOptions::new().with_framing(Framing::Varint);
+    let places = |frames: &Frames| -> Vec<_> {
+        frames.iter().map(|frame| (frame.record(), frame.offset(), frame.message().to_vec())).collect()
+    };
+    let expected = [(2, 4, vec![8, 0x80, 1]), (3, 8, vec![8, 4])];
+
+    let whole = options.open(capture).unwrap().next().unwrap().unwrap();
+    assert_eq!(places(&whole.slice(2..4)), expected);
+    assert_eq!((whole.slice(0..2).end_offset(), whole.slice(2..4).end_offset()), (4, 11));
+    let rest = options.with_start(2, 4).open(&capture[4..]).unwrap().next().unwrap().unwrap();
+    assert_eq!(places(&rest), expected);
+}
