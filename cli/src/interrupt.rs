@@ -89,8 +89,9 @@ fn discarded() -> String {
     }
 }
 
+/// Blocks the signals that must not end the process, for this thread and those that it starts.
 #[cfg(unix)]
-fn block_signals() -> nix::Result<()> {
+pub fn block_signals() -> nix::Result<()> {
     use std::io::{self, IsTerminal};
 
     use nix::sys::signal::{SigSet, Signal};

@@ -11,7 +11,7 @@ mod drift;
 pub mod exit;
 pub mod flags;
 pub mod inputs;
-mod interrupt;
+pub mod interrupt;
 mod output;
 mod pipe;
 mod rejects;
