@@ -11,6 +11,8 @@ const TARGET = "wasm32-unknown-unknown";
 /** The default of 1 MiB has no room for the deepest `maxDepth`. */
 const STACK = `-Clink-arg=-zstack-size=${8 << 20}`;
 const MODULE = "zeroparser_bg.wasm";
+/** The module as wasm-bindgen leaves it. */
+const BOUND = "build/core_bg.wasm";
 
 const { dev } = parseArgs({ options: { dev: { type: "boolean" } } }).values;
 process.chdir(fileURLToPath(new URL(".", import.meta.url)));
@@ -34,11 +36,16 @@ run(
 );
 const compiled = `${workspace.target_directory}/${TARGET}/${dev ? "debug" : "wasm"}/zeroparser_wasm.wasm`;
 run("cargo", "run", "--quiet", "--package=zeroparser-bindgen", compiled, "build");
+if (!dev) {
+  // In the order of their names, the copies of a generic function stand together, where gzip finds them.
+  const passes = ["-Oz", "--reorder-functions-by-name"];
+  run(process.execPath, "node_modules/binaryen/bin/wasm-opt", ...passes, BOUND, "--output", BOUND);
+}
 
 for (const folder of ["pkg", "site"]) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
-  copyFileSync("build/core_bg.wasm", `${folder}/${MODULE}`);
+  copyFileSync(BOUND, `${folder}/${MODULE}`);
 }
 
 const bundle = /** @type {const} */ ({ bundle: true, format: "esm", target: "es2022" });
