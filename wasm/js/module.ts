@@ -88,7 +88,7 @@ export function view(bytes: Bytes): Uint8Array {
 /** The options of a call, which an untyped caller may have got wrong. */
 export function checked<T extends object>(options: T | undefined): Partial<T> {
   if (typeof (options ?? {}) !== "object") throw new ZeroparserError("usage", "options must be a plain object");
-  for (const name of ["onProgress", "rejects"]) {
+  for (const name of ["onProgress", "onWarning", "rejects"]) {
     const callback: unknown = options && Reflect.get(options, name);
     if (callback && typeof callback !== "function")
       throw new ZeroparserError("usage", `option ${name}: expected a function`);

@@ -75,6 +75,8 @@ export function* convert(
   bytes: Bytes,
   given: ConvertOptions | undefined,
 ): Generator<Uint8Array<ArrayBuffer>, void> {
-  const { rejects, ...options } = checked(given);
-  yield* pass(start, bytes, rejects ? { ...options, onError: options.onError ?? "skip" } : options, rejects);
+  const { rejects, onWarning, ...rest } = checked(given);
+  const options = rejects ? { ...rest, onError: rest.onError ?? "skip" } : rest;
+  const { warnings } = yield* pass(start, bytes, options, rejects);
+  for (const warning of warnings) onWarning?.(warning);
 }

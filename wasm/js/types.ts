@@ -50,6 +50,8 @@ export interface ConvertOptions extends ReadOptions {
   onError?: "stop" | "skip";
   /** Called with each bad record. Implies `onError: "skip"`. */
   rejects?: (bad: BadRecord) => void;
+  /** Called at the end with each thing that is suspicious without being wrong, as in a `Report`. */
+  onWarning?: (warning: string) => void;
 }
 
 /** Options of `toJson`. */

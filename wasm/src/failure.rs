@@ -11,11 +11,22 @@ use zeroparser_arrow::arrow_schema::ArrowError;
 use crate::wording::reworded;
 
 /// Why a call can't go on.
-pub struct Failure(String);
+pub struct Failure {
+    kind: &'static str,
+    message: String,
+    /// Further members of its JSON, each after a comma.
+    more: String,
+}
 
 impl Failure {
-    fn new(kind: &str, message: &dyn Display, more: &str) -> Self {
-        Self(format!(r#"{{"kind":"{kind}","message":{}{more}}}"#, quoted(&reworded(&message.to_string()))))
+    fn new(kind: &'static str, message: &dyn Display, more: &str) -> Self {
+        Self { kind, message: message.to_string(), more: more.to_owned() }
+    }
+
+    /// Adds what to try next.
+    pub fn with_hint(mut self, hint: Option<String>) -> Self {
+        self.message.extend(hint.map(|hint| format!("\nhint: {hint}")));
+        self
     }
 
     pub fn usage(message: String) -> Self {
@@ -48,8 +59,8 @@ impl From<Reject> for Failure {
 }
 
 impl From<Failure> for JsValue {
-    fn from(failure: Failure) -> Self {
-        Self::from_str(&failure.0)
+    fn from(Failure { kind, message, more }: Failure) -> Self {
+        Self::from_str(&format!(r#"{{"kind":"{kind}","message":{}{more}}}"#, quoted(&reworded(&message))))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use wasm_bindgen::prelude::wasm_bindgen;
-use zeroparser::{CaptureError, CaptureReader, MessageType, Reject};
+use zeroparser::{CaptureError, CaptureReader, ErrorKind, MessageType, Reject};
 
 use crate::failure::{Failure, bad_record};
 use crate::host::Host;
@@ -19,6 +19,8 @@ pub struct Run {
     reader: CaptureReader<Host>,
     task: Task,
     records: u64,
+    /// The size of the messages so far.
+    bytes: u64,
     rejects: Rejects,
 }
 
@@ -29,18 +31,22 @@ pub struct Rejects {
     /// How many more faults may be listed.
     room: usize,
     count: u64,
+    /// Whether a record failed to parse, and so may have another framing or message.
+    is_damaged: bool,
 }
 
 impl Rejects {
     /// Takes the faults of one record or row.
     pub fn add(&mut self, faults: impl IntoIterator<Item = Reject>) -> Result<(), Failure> {
         self.count += 1;
-        for fault in faults.into_iter().take(self.room) {
+        for fault in faults {
+            self.is_damaged |= fault.error().kind() != ErrorKind::MissingRequired;
             if !self.is_skipping {
                 return Err(fault.into());
+            } else if self.room > 0 {
+                self.host.reject(&bad_record(&fault));
+                self.room -= 1;
             }
-            self.host.reject(&bad_record(&fault));
-            self.room -= 1;
         }
         Ok(())
     }
@@ -64,8 +70,14 @@ impl Run {
         if let Some(message) = message {
             capture = capture.with_message(message);
         }
-        let rejects = Rejects { host: host.clone(), is_skipping, room: most_listed.unwrap_or(usize::MAX), count: 0 };
-        Ok(Self { reader: capture.open(host)?, task, records: 0, rejects })
+        let rejects = Rejects {
+            host: host.clone(),
+            is_skipping,
+            room: most_listed.unwrap_or(usize::MAX),
+            count: 0,
+            is_damaged: false,
+        };
+        Ok(Self { reader: capture.open(host)?, task, records: 0, bytes: 0, rejects })
     }
 }
 
@@ -73,10 +85,15 @@ impl Run {
 impl Run {
     /// Handles the next run of records, and tells whether to call again.
     pub fn step(&mut self) -> Result<bool, Failure> {
+        self.advance().map_err(|failure| failure.with_hint(self.reader.advice().suggestion()))
+    }
+
+    fn advance(&mut self) -> Result<bool, Failure> {
         for _ in 0..BAD_FRAMES_PER_STEP {
             match self.reader.next() {
                 Some(Ok(frames)) => {
                     self.records += frames.len() as u64;
+                    self.bytes += frames.iter().map(|frame| frame.message().len() as u64).sum::<u64>();
                     self.task.take(&frames, &mut self.rejects)?;
                     break;
                 }
@@ -96,9 +113,12 @@ impl Run {
         let summary = self.reader.summary();
         let unknown = self.task.unknown_fields();
         let mut warnings = summary.warnings().to_vec();
-        if self.rejects.count > 0 {
-            warnings.extend(self.reader.suggestion());
+        let advice = self.reader.advice();
+        if self.rejects.is_damaged {
+            warnings.extend(advice.suggestion());
         }
+        let (unknown_bytes, known_bytes) = self.task.unknown_and_known_bytes(self.bytes);
+        warnings.extend(advice.wrong_message(unknown_bytes, known_bytes));
         let unknown =
             unknown.iter().map(|tally| json!({"path": tally.path, "number": tally.number, "count": tally.count}));
         json!({

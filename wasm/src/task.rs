@@ -96,6 +96,17 @@ impl Task {
         Ok(())
     }
 
+    /// How the `bytes` of the messages so far divide, or zeros if the task doesn't count them.
+    pub fn unknown_and_known_bytes(&self, bytes: u64) -> (u64, u64) {
+        match self {
+            Self::Validate(Judge::Schema(validator)) => {
+                (validator.unknown_bytes(), bytes.saturating_sub(validator.unknown_bytes()))
+            }
+            Self::Arrow { decoder, .. } => (decoder.counts().unknown_bytes(), decoder.counts().known_bytes()),
+            _ => (0, 0),
+        }
+    }
+
     pub fn unknown_fields(&self) -> Vec<UnknownTally> {
         match self {
             Self::Validate(Judge::Schema(validator)) => validator.unknown_fields().collect(),

@@ -2,12 +2,15 @@
 
 /// `text` with each option as a member of an options object, such as `framing: "varint"`.
 pub fn reworded(text: &str) -> String {
-    zeroparser::reword_options(text, member).into_owned()
+    // Flags stand side by side, and members need a comma.
+    zeroparser::reword_options(&text.replace("` `with_", "`, `with_"), member).into_owned()
 }
 
-pub fn member(name: &str, value: Option<&str>) -> String {
+fn member(name: &str, value: Option<&str>) -> String {
     let name = camel_case(name);
     match value {
+        Some(value) if name == "message" => format!("schema.message(\"{value}\")"),
+        Some(value) if matches!(name.as_str(), "keep" | "select") => format!("{name}: [\"{value}\"]"),
         Some(value) if matches!(value, "true" | "false") || value.parse::<u64>().is_ok() => format!("{name}: {value}"),
         Some(value) => format!("{name}: \"{value}\""),
         None if name == "confluent" => "confluent: true".into(),

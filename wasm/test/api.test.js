@@ -172,9 +172,9 @@ test("nesting fits the stack, up to the deepest limit", () => {
     assert.ok(unrolled.toArrow(deepest, { ...settings, recursion: levels - 1, flatten: true }).length > 0);
     assert.equal(open.inspect(deepest, options).fault, undefined);
     assert.equal(inspect(deepest, options).fault, undefined);
-    assert.match(open.validate(nested(levels + 1), settings).errors[0]?.error ?? "", /max-depth/);
+    assert.match(open.validate(nested(levels + 1), settings).errors[0]?.error ?? "", /\(maxDepth\)/);
   }
-  assert.match(inspect(Buffer.alloc(100_000, 0x0b)).fault?.error ?? "", /max-depth/);
+  assert.match(inspect(Buffer.alloc(100_000, 0x0b)).fault?.error ?? "", /\(maxDepth\)/);
 });
 
 test("gzip is read around each record, and limited", () => {
@@ -182,7 +182,7 @@ test("gzip is read around each record, and limited", () => {
   const capture = Buffer.concat([Buffer.from([1, 0, 0, 0, body.length]), body]);
   assert.deepEqual(jsonLines(order.toJson(capture)), [{ coupon: "x".repeat(1000) }]);
   const { errors } = order.validate(capture, { framing: "grpc", maxRecordBytes: 100 });
-  assert.match(errors[0]?.error ?? "", /max-record-bytes/);
+  assert.match(errors[0]?.error ?? "", /\(maxRecordBytes\)/);
 });
 
 test("zstd and MCAP are refused by name", () => {
