@@ -5,7 +5,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, BinaryArray, LargeBinaryArray};
 use arrow_schema::{ArrowError, DataType};
 use zeroparser::internal::{confluent_header, confluent_header_len};
-use zeroparser::{Reject, SchemaId};
+use zeroparser::{Error, Reject, SchemaId};
 
 use crate::errors::Fault;
 
@@ -60,7 +60,7 @@ impl Stripped {
             messages.append_option(payload.and_then(|payload| match confluent_header_len(payload) {
                 Ok(length) => headers.admit(&payload[..length]).then(|| &payload[length..]),
                 Err(error) => {
-                    faults.push(Fault::Payload { record, payload: payload.to_vec(), error });
+                    faults.push(Fault::Payload { record, row: None, payload: payload.to_vec(), error });
                     None
                 }
             }));
@@ -71,6 +71,21 @@ impl Stripped {
     /// The payload whose message was rejected.
     pub(crate) fn payload(&self, reject: &Reject) -> &[u8] {
         self.payloads.value(reject.record() as usize)
+    }
+}
+
+/// The warning for headers that [`are_mixed`](Headers::are_mixed).
+pub(crate) const MIXED: &str =
+    "the Confluent headers name different messages, and all were decoded as one; see `with_schema_id`";
+
+/// What is said of a payload that still has its header.
+pub(crate) const FORGOTTEN: &str = "it begins like a Schema Registry header, which `with_confluent` strips";
+
+/// Names the likely cause of `error`. No message begins as a header does, since that would be field 0.
+pub(crate) fn note_header(payload: &[u8], error: Error) -> Error {
+    match confluent_header_len(payload) {
+        Ok(_) => Error::new(error.kind(), format!("{}; {FORGOTTEN}", error.cause())),
+        Err(_) => error,
     }
 }
 

@@ -1,25 +1,27 @@
-//! Decoding columns of payloads.
+//! The native side of `zeroparser.Decoder`.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use arrow_array::ArrayRef;
 use arrow_array::builder::LargeBinaryBuilder;
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
-use arrow_schema::{DataType, SchemaRef};
-use pyo3::buffer::PyBuffer;
-use pyo3::exceptions::{PyTypeError, PyUserWarning};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyMemoryView, PyString};
 use zeroparser::CaptureOptions;
-use zeroparser_arrow::DecoderBuilder;
+use zeroparser_arrow::{DecoderBuilder, MetaColumn};
 
 use crate::capsules::{Capsule, export_schema, import_chunks, join};
-use crate::confluent::{Headers, Stripped};
-use crate::errors::{Fault, SchemaError, arrow_error, schema_error};
+use crate::column::{Column, Shape, binary};
+use crate::confluent::Headers;
+use crate::errors::{SchemaError, schema_error};
 use crate::message_type::MessageType;
-use crate::options;
-use crate::reader::{Capture, Reader, Source};
-use crate::results::{Decoded, Report};
+use crate::pandas::without_index;
+use crate::pass::{Capture, Job, Shared};
+use crate::reader::Reader;
+use crate::results::Decoded;
+use crate::source::Source;
+use crate::{lock, options};
 
 /// The native side of `zeroparser.Decoder`.
 #[pyclass(frozen, module = "zeroparser._native")]
@@ -27,7 +29,7 @@ pub(crate) struct Decoder {
     message: zeroparser::MessageType,
     builder: DecoderBuilder,
     schema: SchemaRef,
-    has_rows: bool,
+    shape: Shape,
     meta: Vec<String>,
     #[pyo3(get)]
     skipped_fields: Vec<String>,
@@ -37,21 +39,39 @@ pub(crate) struct Decoder {
 
 #[pymethods]
 impl Decoder {
+    /// With `as_lists`, the rows of each payload of a column are gathered in one list.
     #[new]
-    fn new(message: &MessageType, options: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let (mapping, target) = options::mapping(options)?;
-        let builder = mapping.builder(&message.0).map_err(schema_error)?;
+    #[pyo3(signature = (message, options, as_lists = false))]
+    fn new(message: &MessageType, options: &Bound<'_, PyDict>, as_lists: bool) -> PyResult<Self> {
+        let (mapping, mut target) = options::mapping(options)?;
+        let mut builder = mapping.builder(&message.0).map_err(schema_error)?;
+        let shape = match mapping.get("rows").or(mapping.get("preset")) {
+            None => Shape::Struct,
+            Some(_) if as_lists => Shape::List,
+            Some(_) => Shape::Rows,
+        };
+        if shape == Shape::List {
+            builder = builder.with_meta([MetaColumn::Record]);
+            let record = Arc::new(Field::new("_record", DataType::Int64, false));
+            target = target.map(|table| Arc::new(Schema::new([table.fields().as_ref(), &[record]].concat())));
+        }
         let builder = target.into_iter().fold(builder, DecoderBuilder::with_target_schema);
         let decoder = builder.build().map_err(schema_error)?;
         Ok(Self {
             message: message.0.clone(),
             builder,
             schema: decoder.schema(),
-            has_rows: mapping.get("rows").is_some(),
+            shape,
             meta: mapping.get("meta").unwrap_or_default().to_vec(),
             skipped_fields: decoder.skipped_fields().to_vec(),
             idle: Mutex::new(vec![decoder]),
         })
+    }
+
+    /// Whether a payload can give any number of rows.
+    #[getter]
+    fn has_rows(&self) -> bool {
+        self.shape != Shape::Struct
     }
 
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Capsule<'py>> {
@@ -65,100 +85,49 @@ impl Decoder {
         schema_id: Option<&Bound<'_, PyAny>>,
         skip: bool,
     ) -> PyResult<Decoded> {
-        if self.has_rows {
-            return Err(SchemaError::new_err("a column gives one struct for each payload, so rows is only for read()"));
-        } else if let Some(meta) = self.meta.iter().find(|&meta| meta != "_record") {
+        if let Some(meta) = self.meta.iter().find(|&meta| meta != "_record") {
             return Err(SchemaError::new_err(format!(
                 "meta {meta} is known only to read(); a column has _record alone"
             )));
         }
         let schema_id = schema_id.map(options::word).transpose()?;
-        let mut headers = (confluent || schema_id.is_some()).then(|| Headers::new(schema_id));
+        let headers = (confluent || schema_id.is_some()).then(|| Headers::new(schema_id));
         let chunks = match import_chunks(payloads)? {
-            Some(chunks) => chunks,
+            Some(chunks) => {
+                chunks.iter().map(|chunk| binary(&without_index(&chunk.array)?)).collect::<PyResult<_>>()?
+            }
             None => vec![gather(payloads)?],
         };
-        let py = payloads.py();
-        let mut decoded = py.detach(|| {
+        payloads.py().detach(|| {
             // `_record` counts from the start of an array, so it needs the column in one.
             let chunks = if self.meta.is_empty() { chunks } else { vec![join(&chunks)?] };
-            let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-            let spare = idle().pop();
+            let spare = lock(&self.idle).pop();
             let mut decoder = spare.map_or_else(|| self.builder.build(), Ok).map_err(schema_error)?;
-            let decoded = decode_chunks(&mut decoder, &chunks, headers.as_mut(), skip);
-            idle().push(decoder);
+            let column = Column { decoder: &mut decoder, message: &self.message, shape: self.shape, headers, skip };
+            let decoded = column.decode(&chunks);
+            // An error can leave rows behind.
+            drop(decoder.flush());
+            lock(&self.idle).push(decoder);
             decoded
-        })?;
-        let Some(headers) = headers else { return Ok(decoded) };
-        decoded.report.counts.insert("filtered", headers.filtered);
-        if headers.are_mixed {
-            let warning = c"the Confluent headers name different messages, and all were decoded as one; see schema_id";
-            PyErr::warn(py, &py.get_type::<PyUserWarning>(), warning, 2)?;
-        }
-        Ok(decoded)
+        })
     }
 
     fn read(
         &self,
-        capture: &Bound<'_, PyAny>,
-        name: String,
+        py: Python<'_>,
+        captures: Vec<(Bound<'_, PyAny>, String)>,
         options: &Bound<'_, PyDict>,
         skip: bool,
     ) -> PyResult<Reader> {
-        let source = match capture.cast::<PyBytes>() {
-            Ok(bytes) => Source::Bytes(bytes::Bytes::from_owner(pyo3::pybacked::PyBackedBytes::from(bytes.clone()))),
-            Err(_) => Source::Path(capture.extract()?),
+        let captures = captures.into_iter().map(|(source, name)| Ok(Capture { source: Source::new(source)?, name }));
+        let job = Job {
+            captures: captures.collect::<PyResult<_>>()?,
+            options: options::capture(CaptureOptions::new().with_message(&self.message), options)?,
+            builder: self.builder.clone(),
+            schema: self.schema.clone(),
+            skip,
         };
-        let options =
-            options::capture(CaptureOptions::new().with_message(&self.message).with_file_name(&name), options)?;
-        let (builder, schema) = (self.builder.clone(), self.schema.clone());
-        capture.py().detach(|| Reader::open(Capture { source, name, options, builder, schema, skip }))
-    }
-}
-
-fn decode_chunks(
-    decoder: &mut zeroparser_arrow::Decoder,
-    chunks: &[ArrayRef],
-    mut headers: Option<&mut Headers>,
-    skip: bool,
-) -> PyResult<Decoded> {
-    let (before, mut first) = (decoder.counts(), 0);
-    let (mut decoded, mut rejects) = (Vec::<ArrayRef>::new(), Vec::new());
-    for chunk in chunks {
-        let chunk = binary(chunk)?;
-        let mut faults = Vec::new();
-        let stripped = headers
-            .as_deref_mut()
-            .map(|headers| Stripped::new(&chunk, first, &mut faults, headers))
-            .transpose()
-            .map_err(arrow_error)?;
-        let messages = stripped.as_ref().map_or(chunk.as_ref(), |stripped| &stripped.messages);
-        let (rows, bad) = decoder.decode_column(messages).map_err(Fault::Column)?;
-        faults.extend(bad.iter().map(|reject| {
-            let payload = stripped.as_ref().map_or(reject.payload(), |stripped| stripped.payload(reject));
-            let error = reject.error().clone().at(reject.at() + payload.len() - reject.payload().len());
-            Fault::Payload { record: first + reject.record(), payload: payload.to_vec(), error }
-        }));
-        faults.sort_by_key(|fault| if let Fault::Payload { record, .. } = fault { *record } else { 0 });
-        if !skip && !faults.is_empty() {
-            return Err(faults.swap_remove(0).into());
-        }
-        first += rows.len() as u64;
-        decoded.push(Arc::new(rows));
-        rejects.append(&mut faults);
-    }
-    Ok(Decoded { chunks: decoded, is_nullable: true, report: Report::new(rejects, before, decoder.counts()) })
-}
-
-/// A chunk in one of the layouts that the decoder takes.
-fn binary(chunk: &ArrayRef) -> PyResult<ArrayRef> {
-    use DataType::{Binary, BinaryView, Dictionary, FixedSizeBinary, LargeBinary, Null, Struct};
-    match chunk.data_type() {
-        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) | Null => Ok(chunk.clone()),
-        Dictionary(_, values) => binary(&arrow_cast::cast(chunk, values).map_err(arrow_error)?),
-        // A DuckDB relation is a table even when it has one column.
-        Struct(fields) if fields.len() == 1 && chunk.null_count() == 0 => binary(chunk.as_struct().column(0)),
-        other => Err(PyTypeError::new_err(format!("payloads must be one binary column, not {other}"))),
+        Ok(Reader(py.detach(|| Shared::open(job))?))
     }
 }
 
@@ -179,8 +148,10 @@ fn gather(payloads: &Bound<'_, PyAny>) -> PyResult<ArrayRef> {
             array.append_value(bytes.as_bytes());
         } else if payload.is_none() {
             array.append_null();
-        } else if let Ok(buffer) = PyBuffer::<u8>::get(&payload) {
-            array.append_value(buffer.to_vec(payload.py())?);
+        } else if let Ok(view) = PyMemoryView::from(&payload)
+            && view.getattr("itemsize")?.eq(1)?
+        {
+            array.append_value(view.call_method0("tobytes")?.extract::<&[u8]>()?);
         } else {
             return Err(PyTypeError::new_err(format!("payload {record} is {}, not bytes", payload.get_type().name()?)));
         }

@@ -1,21 +1,26 @@
 //! Encoding tables and struct columns.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, StructArray};
-use arrow_schema::Schema;
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray};
+use arrow_schema::{DataType, Schema};
+use arrow_select::nullif::nullif;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use zeroparser::internal::{confluent_header, message_indexes};
+use zeroparser::{Error, ErrorKind};
 use zeroparser_arrow::EncoderBuilder;
 
 use crate::capsules::{import_chunks, join};
+use crate::checked::Chunk;
 use crate::confluent::with_header;
 use crate::errors::{Fault, arrow_error, schema_error};
 use crate::message_type::MessageType;
 use crate::options;
+use crate::pandas::without_index;
 use crate::results::Encoded;
 
 /// The native side of `zeroparser.Encoder`.
@@ -38,28 +43,41 @@ impl Encoder {
         let refuse =
             |kind: String| PyTypeError::new_err(format!("rows must be an Arrow table or struct column, not {kind}"));
         let Some(chunks) = import_chunks(rows)? else { return Err(refuse(rows.get_type().name()?.to_string())) };
-        let chunks =
-            chunks.iter().map(|chunk| chunk.as_struct_opt().ok_or_else(|| refuse(chunk.data_type().to_string())));
-        let chunks = chunks.collect::<PyResult<Vec<_>>>()?;
-        rows.py().detach(|| self.encode_chunks(&chunks, skip))
+        match chunks[0].array.data_type() {
+            DataType::Struct(_) => rows.py().detach(|| self.encode_chunks(&chunks, skip)),
+            DataType::Null => {
+                let nulls = BinaryArray::new_null(chunks.iter().map(|chunk| chunk.array.len()).sum());
+                Ok(Encoded { payloads: Arc::new(nulls), rejects: Vec::new() })
+            }
+            other => Err(refuse(other.to_string())),
+        }
     }
 }
 
 impl Encoder {
-    fn encode_chunks(&self, chunks: &[&StructArray], skip: bool) -> PyResult<Encoded> {
-        let mut encoder = self.builder.build(&Schema::new(chunks[0].fields().clone())).map_err(schema_error)?;
+    fn encode_chunks(&self, chunks: &[Chunk], skip: bool) -> PyResult<Encoded> {
+        let columns = without_index(&chunks[0].array)?.as_struct().fields().clone();
+        let mut encoder = self.builder.build(&Schema::new(columns)).map_err(schema_error)?;
         let (mut payloads, mut rejects, mut first) = (Vec::<ArrayRef>::new(), Vec::new(), 0);
         for chunk in chunks {
-            let (mut messages, bad) = encoder.encode_column(chunk).map_err(Fault::Table)?;
-            rejects
-                .extend(bad.iter().map(|bad| Fault::Row { row: first + bad.row() as u64, error: bad.error().clone() }));
+            let rows = without_index(&chunk.array)?;
+            let (mut messages, bad) = encoder.encode_column(rows.as_struct()).map_err(Fault::Table)?;
+            let mut bad: BTreeMap<_, _> = bad.iter().map(|bad| (bad.row(), bad.error().clone())).collect();
+            let spoiled = chunk.spoiled_rows(encoder.ignored_columns());
+            if !spoiled.is_empty() {
+                let error = |column| Error::new(ErrorKind::Utf8, "a string is not valid UTF-8").within(column);
+                bad.extend(spoiled.iter().map(|(row, column)| (*row, error(column))));
+                let is_bad: BooleanArray = (0..rows.len()).map(|row| Some(bad.contains_key(&row))).collect();
+                messages = nullif(&messages, &is_bad).map_err(arrow_error)?.as_binary().clone();
+            }
+            rejects.extend(bad.into_iter().map(|(row, error)| Fault::Row { row: first + row as u64, error }));
             if !skip && !rejects.is_empty() {
                 return Err(rejects.swap_remove(0).into());
             }
             if let Some(header) = &self.header {
                 messages = with_header(header, &messages).map_err(arrow_error)?;
             }
-            first += chunk.len() as u64;
+            first += rows.len() as u64;
             payloads.push(Arc::new(messages));
         }
         Ok(Encoded { payloads: join(&payloads)?, rejects })

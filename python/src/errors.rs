@@ -7,7 +7,9 @@ use arrow_schema::ArrowError;
 use pyo3::exceptions::PyValueError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
+use zeroparser::internal::RejectEntry;
 use zeroparser::{Error, Reject};
 
 use crate::wording::reworded;
@@ -33,57 +35,105 @@ pub(crate) fn io_error(file: impl Display, error: io::Error) -> io::Error {
 #[derive(Clone, Debug)]
 pub(crate) enum Fault {
     Record(Reject),
-    Payload { record: u64, payload: Vec<u8>, error: Error },
-    Row { row: u64, error: Error },
-    Input { file: String, error: Error },
+    Payload {
+        record: u64,
+        row: Option<u64>,
+        payload: Vec<u8>,
+        error: Error,
+    },
+    Row {
+        row: u64,
+        error: Error,
+    },
+    Input {
+        file: String,
+        error: Error,
+    },
     Column(Error),
     Table(Error),
+    /// One that stops a run, with what to try next.
+    Hinted(Box<Self>, String),
 }
 
 impl Fault {
+    pub(crate) fn with_hint(self, hint: Option<String>) -> Self {
+        hint.into_iter().fold(self, |fault, hint| Self::Hinted(Box::new(fault), hint))
+    }
+
+    /// Its place and cause, with options still named as the library names them.
+    pub(crate) fn entry(&self) -> RejectEntry<'_> {
+        match self {
+            Self::Record(reject) => reject.into(),
+            Self::Payload { record, row, payload, error } => RejectEntry {
+                record: Some(*record),
+                row: *row,
+                at: error.offset(),
+                payload: Some(payload),
+                ..error.into()
+            },
+            Self::Row { row, error } => RejectEntry { row: Some(*row), ..error.into() },
+            Self::Input { file, error } => RejectEntry { file: Some(file), ..error.into() },
+            Self::Column(error) | Self::Table(error) => error.into(),
+            Self::Hinted(fault, _) => fault.entry(),
+        }
+    }
+
     /// The exception, which is raised or listed among the rejects.
     pub(crate) fn exception<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let class = match self {
-            Self::Row { .. } | Self::Table(_) => py.get_type::<EncodeError>(),
-            _ => py.get_type::<DecodeError>(),
-        };
-        let exception = class.call1((self.to_string(),))?;
-        let error = match self {
-            Self::Record(reject) => {
-                exception.setattr("file", reject.file_name())?;
-                exception.setattr("record", reject.record())?;
-                exception.setattr("offset", reject.offset())?;
-                exception.setattr("row", reject.row())?;
-                exception.setattr("payload", PyBytes::new(py, reject.payload()))?;
-                exception.setattr("at", reject.at())?;
-                reject.error()
+        let entry = self.entry();
+        let exception = match self {
+            Self::Row { .. } | Self::Table(_) => py.get_type::<EncodeError>().call1((self.message(),))?,
+            _ => {
+                let exception = py.get_type::<DecodeError>().call1((self.message(),))?;
+                exception.setattr("file", entry.file)?;
+                exception.setattr("record", entry.record)?;
+                exception.setattr("offset", entry.offset)?;
+                exception.setattr("payload", entry.payload.map(|payload| PyBytes::new(py, payload)))?;
+                exception.setattr("at", entry.at)?;
+                exception
             }
-            Self::Payload { record, payload, error } => {
-                exception.setattr("record", record)?;
-                exception.setattr("payload", PyBytes::new(py, payload))?;
-                exception.setattr("at", error.offset())?;
-                error
-            }
-            Self::Row { row, error } => exception.setattr("row", row).map(|()| error)?,
-            Self::Input { file, error } => exception.setattr("file", file).map(|()| error)?,
-            Self::Column(error) | Self::Table(error) => error,
         };
-        exception.setattr("field", error.field_path())?;
-        exception.setattr("error", error.cause())?;
+        exception.setattr("row", entry.row)?;
+        exception.setattr("field", entry.field)?;
+        exception.setattr("error", reworded(entry.error))?;
         Ok(exception)
+    }
+
+    pub(crate) fn message(&self) -> String {
+        reworded(&match self {
+            Self::Record(reject) => reject.to_string(),
+            Self::Payload { record, row: None, error, .. } => format!("record {record}, {error}"),
+            Self::Payload { record, row: Some(row), error, .. } => format!("record {record}, row {row}, {error}"),
+            Self::Row { row, error } => format!("row {row}, column {}: {}", error.field_path(), error.cause()),
+            Self::Input { file, error } => format!("{file}: {error}"),
+            Self::Column(error) | Self::Table(error) => error.to_string(),
+            Self::Hinted(fault, hint) => format!("{}\nhint: {hint}", fault.message()),
+        })
     }
 }
 
-impl Display for Fault {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Record(reject) => reject.fmt(f),
-            Self::Payload { record, error, .. } => write!(f, "record {record}, {error}"),
-            Self::Row { row, error } => write!(f, "row {row}, column {}: {}", error.field_path(), error.cause()),
-            Self::Input { file, error } => write!(f, "{file}: {error}"),
-            Self::Column(error) | Self::Table(error) => error.fmt(f),
-        }
+/// An exception as a line of the command's reject file, where the row of a table is its `record`.
+#[pyfunction]
+pub(crate) fn reject_json(exception: &Bound<'_, PyAny>) -> PyResult<String> {
+    let (field, error): (String, String) =
+        (exception.getattr("field")?.extract()?, exception.getattr("error")?.extract()?);
+    let entry = RejectEntry { field: &field, error: &error, ..RejectEntry::default() };
+    let number = |name| exception.getattr(name)?.extract::<Option<u64>>();
+    if exception.is_instance_of::<EncodeError>() {
+        return Ok(RejectEntry { record: number("row")?, ..entry }.to_json());
     }
+    let file: Option<String> = exception.getattr("file")?.extract()?;
+    let payload: Option<PyBackedBytes> = exception.getattr("payload")?.extract()?;
+    let entry = RejectEntry {
+        file: file.as_deref(),
+        record: number("record")?,
+        row: number("row")?,
+        offset: number("offset")?,
+        at: exception.getattr("at")?.extract()?,
+        payload: payload.as_deref(),
+        ..entry
+    };
+    Ok(entry.to_json())
 }
 
 impl From<Fault> for PyErr {

@@ -36,6 +36,11 @@ impl MessageType {
     }
 
     #[staticmethod]
+    fn from_sources(py: Python<'_>, sources: Vec<(String, String)>, name: Option<&str>) -> PyResult<Self> {
+        Self::find(py.detach(|| Schema::from_sources(sources)), name)
+    }
+
+    #[staticmethod]
     fn from_mcap(py: Python<'_>, path: PathBuf, topic: Option<String>) -> PyResult<Self> {
         let options =
             topic.into_iter().fold(CaptureOptions::new().with_framing(Framing::Mcap), CaptureOptions::with_topic);
@@ -55,5 +60,10 @@ impl MessageType {
     #[getter]
     fn name(&self) -> &str {
         self.0.full_name()
+    }
+
+    #[getter]
+    fn field_names(&self) -> Vec<String> {
+        self.0.fields().map(|field| field.name().to_owned()).collect()
     }
 }

@@ -9,12 +9,18 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyString};
 use zeroparser::{CaptureOptions, MessageType, SchemaId};
-use zeroparser_arrow::{EncoderBuilder, MappingOptions, MatchBy, OptionKind};
+use zeroparser_arrow::{EncoderBuilder, MappingOption, MappingOptions, MatchBy, OptionKind};
 
 use crate::capsules::import_schema;
 use crate::errors::schema_error;
 
 type Value<'py> = Bound<'py, PyAny>;
+
+/// The names of the mapping options, which the tests hold `DecoderOptions` against.
+#[pyfunction]
+pub(crate) fn mapping_options() -> Vec<&'static str> {
+    MappingOptions::all().iter().map(MappingOption::name).collect()
+}
 
 /// The mapping options, and the table to fill if one is given.
 pub(crate) fn mapping(options: &Bound<'_, PyDict>) -> PyResult<(MappingOptions, Option<SchemaRef>)> {

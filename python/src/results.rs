@@ -6,29 +6,18 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions};
 use arrow_schema::Schema;
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyList};
-use zeroparser_arrow::Counts;
 
 use crate::capsules::{Capsule, export_array, export_stream};
-use crate::errors::{Fault, exceptions};
+use crate::errors::{Fault, arrow_error, exceptions};
+use crate::preview;
+use crate::report::Report;
 
-/// What the rows don't show.
-#[derive(Clone)]
-pub(crate) struct Report {
-    pub(crate) rejects: Vec<Fault>,
-    pub(crate) counts: BTreeMap<&'static str, u64>,
-}
-
-impl Report {
-    pub(crate) fn new(rejects: Vec<Fault>, before: Counts, after: Counts) -> Self {
-        let counts = [
-            ("unknown_fields", after.unknown_fields() - before.unknown_fields()),
-            ("unknown_bytes", after.unknown_bytes() - before.unknown_bytes()),
-            ("truncated_nanos", after.truncated_nanos() - before.truncated_nanos()),
-        ];
-        Self { rejects, counts: counts.into() }
-    }
+/// A function of `_results.py`, which has what is better said in Python.
+pub(crate) fn in_python<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    py.import("zeroparser._results")?.getattr(name)
 }
 
 /// Decoded rows. As an Arrow array they are a nullable struct column; as a stream they are a table.
@@ -55,12 +44,58 @@ impl Decoded {
         self.report.counts.clone()
     }
 
+    /// What looked wrong, such as records that seem to be of another message.
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.report.warnings.clone()
+    }
+
     fn __len__(&self) -> usize {
         self.chunks.iter().map(Array::len).sum()
     }
 
-    fn __repr__(&self) -> String {
-        format!("<zeroparser.Decoded: {} rows, {} rejects>", self.__len__(), self.report.rejects.len())
+    fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        in_python(this.py(), "preview")?.call1((this, this.get().report.rejects.len()))
+    }
+
+    fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        in_python(this.py(), "item")?.call1((this, key))
+    }
+
+    fn __iter__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        in_python(this.py(), "each_row")?.call1((this,))
+    }
+
+    /// A pandas frame with Arrow's types, so that integers stay exact beside nulls at any depth.
+    fn to_pandas<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        in_python(this.py(), "to_frame")?.call1((this,))
+    }
+
+    /// The rows from `start` up to `stop`, with no copy and no report.
+    fn _slice(&self, mut start: usize, mut stop: usize) -> Self {
+        let mut chunks = Vec::new();
+        for chunk in &self.chunks {
+            if start < stop.min(chunk.len()) {
+                chunks.push(chunk.slice(start, stop.min(chunk.len()) - start));
+            }
+            (start, stop) = (start.saturating_sub(chunk.len()), stop.saturating_sub(chunk.len()));
+        }
+        if chunks.is_empty() {
+            chunks.push(self.chunks[0].slice(0, 0));
+        }
+        Self { chunks, is_nullable: self.is_nullable, report: Report::default() }
+    }
+
+    /// For each column, its name and then the beginning of each value.
+    fn _cells(&self) -> PyResult<Vec<Vec<String>>> {
+        let mut columns: Vec<_> =
+            self.chunks[0].as_struct().fields().iter().map(|field| vec![field.name().clone()]).collect();
+        for chunk in &self.chunks {
+            for (cells, column) in columns.iter_mut().zip(chunk.as_struct().flatten().1) {
+                cells.extend(preview::cells(&column).map_err(arrow_error)?);
+            }
+        }
+        Ok(columns)
     }
 
     #[pyo3(signature = (requested_schema = None))]
@@ -111,6 +146,19 @@ impl Encoded {
 
     fn __repr__(&self) -> String {
         format!("<zeroparser.Encoded: {} payloads, {} rejects>", self.payloads.len(), self.rejects.len())
+    }
+
+    fn __getitem__<'py>(&self, py: Python<'py>, index: isize) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        let payloads = self.payloads.as_binary::<i32>();
+        let place = usize::try_from(index).ok().or_else(|| payloads.len().checked_add_signed(index));
+        let place = place.filter(|&place| place < payloads.len());
+        let place = place.ok_or_else(|| PyIndexError::new_err(format!("there is no payload {index}")))?;
+        Ok(payloads.is_valid(place).then(|| PyBytes::new(py, payloads.value(place))))
+    }
+
+    /// A pandas series of the payloads.
+    fn to_pandas<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        in_python(this.py(), "to_series")?.call1((this,))
     }
 
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {

@@ -2,10 +2,11 @@
 
 /// `text` with each option as a keyword argument, such as `framing="varint"`.
 pub(crate) fn reworded(text: &str) -> String {
-    zeroparser::reword_options(text, keyword).into_owned()
+    // Flags stand side by side, and arguments need a comma.
+    zeroparser::reword_options(&text.replace("` `with_", "`, `with_"), keyword).into_owned()
 }
 
-pub(crate) fn keyword(name: &str, value: Option<&str>) -> String {
+fn keyword(name: &str, value: Option<&str>) -> String {
     match (name, value) {
         ("confluent_header", _) => keyword("confluent_id", value),
         ("confluent" | "ignore_extra_columns" | "lossless" | "flatten", None) | (_, Some("true")) => {

@@ -6,7 +6,7 @@ import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC
+from datetime import timezone
 
 import duckdb
 import polars as pl
@@ -33,7 +33,7 @@ def test_values_are_those_of_googles_runtime(decoder, orders, payloads):
     array.validate(full=True)
     for row, order in zip(array.to_pylist(), orders, strict=True):
         assert row["id"] == order.id
-        assert row["placed_at"] == order.placed_at.ToDatetime(UTC)
+        assert row["placed_at"] == order.placed_at.ToDatetime(timezone.utc)
         assert row["status"] == order.Status.Name(order.status)
         assert row["customer"]["id"] == order.customer.id
         assert [item["sku"] for item in row["items"]] == [item.sku for item in order.items]
@@ -105,6 +105,39 @@ def test_confluent_headers(decoder):
     ]
 
 
+def test_a_forgotten_confluent_is_named(decoder):
+    with pytest.raises(DecodeError, match="Schema Registry header, which confluent=True strips"):
+        decoder.decode([HEADER + b"\x08\x01"])
+    with pytest.warns(UserWarning, match="confluent=True"):
+        assert "confluent=True" in decoder.decode([HEADER], on_error="skip").rejects[0].error
+    assert "confluent" not in str(decoder.decode([BAD_ORDER], on_error="skip").rejects[0])
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+def test_rows_of_a_column(decoder, container, orders, payloads):
+    items = decoder.replace(rows="items", select="sku", keep="id", meta="_record", batch_rows=50)
+    expected = [
+        {"sku": item.sku, "id": order.id, "_record": record}
+        for record, order in enumerate(orders, 1)
+        for item in order.items
+    ]
+    assert pa.table(items.decode(container([None, *payloads]))).to_pylist() == expected
+    assert pa.table(items.decode(container([]))).schema == pa.schema(items)
+
+
+def test_a_bad_row_of_a_column_is_rejected_alone(decoder):
+    items, good, bad = decoder.replace(rows="items", select="sku"), b"\x2a\x03\x0a\x01a", b"\x2a\x03\x0a\x01\xff"
+    column = pa.chunked_array([[HEADER + good], [HEADER + good + bad + good, HEADER + good + b"\x80"]])
+    with pytest.raises(DecodeError, match=r"^record 1, row 1, byte 2, field sku"):
+        items.decode(column, confluent=True)
+    decoded = items.decode(column, confluent=True, on_error="skip")
+    assert list(decoded) == [{"sku": "a"}] * 3
+    assert [(reject.record, reject.row, reject.at, reject.payload) for reject in decoded.rejects] == [
+        (1, 1, 2, bad[2:]),
+        (2, None, 11, HEADER + good + b"\x80"),
+    ]
+
+
 def test_a_schema_id_keeps_only_its_payloads(decoder):
     guid = "01234567-89ab-cdef-0123-456789abcdef"
     by_guid = b"\x01" + bytes.fromhex(guid.replace("-", "")) + b"\x00\x08\x03"
@@ -126,6 +159,7 @@ def test_what_only_a_capture_knows_is_refused(decoder):
         decoder.replace(meta="_record,_schema_id").decode([HEADER], confluent=True)
 
 
+@pytest.mark.filterwarnings("ignore:most of the input is unknown")
 def test_counts_are_those_of_one_call(decoder):
     unknown, one_nanosecond = b"\xf8\x01\x01", b"\x12\x02\x10\x01"
     for _ in range(2):
@@ -193,8 +227,6 @@ def test_what_is_not_a_column_of_payloads(decoder, column, message):
 
 
 def test_wrong_calls(decoder):
-    with pytest.raises(ValueError, match="rows"):
-        decoder.replace(rows="items").decode([b""])
     with pytest.raises(ValueError, match="on_error must be 'stop' or 'skip'"):
         decoder.decode([], on_error="ignore")
 

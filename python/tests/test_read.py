@@ -1,6 +1,9 @@
 """Captures as streams of record batches."""
 
+import gzip
+import io
 import os
+import zipfile
 
 import duckdb
 import polars as pl
@@ -38,7 +41,8 @@ def test_compressed_bytes_with_nested_rows():
 def test_tombstones_and_other_schema_ids_are_counted(decoder):
     reader = decoder.read(CAPTURES / "orders.kafka")
     assert (len(pa.table(reader)), reader.counts["tombstones"], reader.warnings) == (20, 1, [])
-    none = decoder.read(CAPTURES / "orders.kafka", framing="u32be", schema_id=999_999).read_all()
+    with pytest.warns(UserWarning, match="no record has the schema id"):
+        none = decoder.read(CAPTURES / "orders.kafka", framing="u32be", schema_id=999_999).read_all()
     assert (len(none), none.counts["filtered"]) == (0, 20)
 
 
@@ -84,8 +88,8 @@ def test_an_empty_capture_has_the_columns(decoder):
 
 
 def test_what_cannot_be_opened_fails_at_once(decoder, tmp_path):
-    with pytest.raises(IsADirectoryError, match="captures"):
-        decoder.read(CAPTURES)
+    with pytest.raises(FileNotFoundError, match="holds no files"):
+        decoder.read(tmp_path)
     with pytest.raises(FileNotFoundError, match=r"absent\.pb"):
         decoder.read(tmp_path / "absent.pb")
     with pytest.raises(DecodeError, match=r"^noise: ") as caught:
@@ -107,3 +111,72 @@ def test_a_pipe_refuses_a_second_pass(decoder):
     with pytest.raises(pa.ArrowInvalid, match="only once"):
         pa.table(reader)
     os.close(source)
+
+
+def test_a_folder_gives_the_commands_rows(decoder, tmp_path):
+    capture = (CAPTURES / "orders.pb").read_bytes()
+    (tmp_path / "b").mkdir()
+    files = {"c.pb": DAMAGED.read_bytes(), "b/z.pb.gz": gzip.compress(capture), "b.pb": b"", "a.pb": capture}
+    for name, content in {**files, "_SUCCESS": b"\xff", ".a.pb.crc": b"\xff"}.items():
+        (tmp_path / name).write_bytes(content)
+    reader = decoder.replace(meta="_file,_record").read(tmp_path, on_error="skip")
+    expected = convert(tmp_path, "-s", SHOP, "-m", "Order", "--meta=_file,_record", "--on-error=skip")
+    for _ in range(2):
+        assert pa.table(reader).equals(expected)
+        assert [(reject.file, reject.record) for reject in reader.rejects] == [
+            (str(tmp_path / "c.pb"), n) for n in (3, 7)
+        ]
+    assert (len(expected), reader.counts["unknown_fields"]) == (418, 1)
+    assert len(decoder.read([tmp_path / "b", capture]).read_all()) == 400
+
+
+def test_file_objects(decoder, orders, tmp_path):
+    capture, expected = (CAPTURES / "orders.pb").read_bytes(), [order.id for order in orders]
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("orders.pb", capture)
+    after_a_header = io.BytesIO(b"header" + capture)
+    after_a_header.seek(6)
+    with open(CAPTURES / "orders.pb", "rb") as plain, zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        for file in plain, after_a_header, archive.open("orders.pb"), gzip.open(io.BytesIO(gzip.compress(capture))):  # noqa: SIM115
+            reader = decoder.read(file)
+            assert pa.table(reader)["id"].to_pylist() == expected
+            assert pl.DataFrame(reader)["id"].to_list() == expected
+            assert [row[0] for row in duckdb.sql("select id from reader").fetchall()] == expected
+            assert not file.closed
+
+
+class Trickle:
+    """Has nothing but `read`, which gives a few bytes at a time and then ends with `failure`, if there is one."""
+
+    def __init__(self, content, failure=None):
+        self.file, self.failure = io.BytesIO(content), failure
+
+    def read(self, size):
+        data = self.file.read(min(size, 999))
+        if self.failure and not data:
+            raise self.failure
+        return data
+
+
+def test_a_file_object_that_cannot_seek_is_read_once(decoder):
+    reader = decoder.read(Trickle((CAPTURES / "orders.pb").read_bytes()))
+    assert len(reader.read_all()) == 200
+    with pytest.raises(DecodeError, match="only once"):
+        reader.read_all()
+
+
+@pytest.mark.parametrize("copies", [0, 1, 50])
+@pytest.mark.parametrize("framing", ["auto", "varint"])
+def test_a_file_objects_own_exception_is_raised(decoder, copies, framing):
+    file = Trickle((CAPTURES / "orders.pb").read_bytes() * copies, TimeoutError("too slow"))
+    with pytest.raises(TimeoutError, match="too slow"):
+        decoder.read(file, framing=framing, on_error="skip").read_all()
+
+
+def test_what_is_not_a_capture(decoder):
+    with pytest.raises(TypeError, match="text mode"):
+        decoder.read(io.StringIO("0801"))
+    with pytest.raises(TypeError, match="not int"):
+        decoder.read(7)
+    with pytest.raises(ValueError, match="empty"):
+        decoder.read([])

@@ -24,6 +24,22 @@ def test_every_form_of_schema_gives_the_same_columns(order_class):
     assert pa.schema(Decoder(order_class)) == expected
 
 
+def test_proto_text():
+    expected = pa.schema(Decoder(SHOP, "Order"))
+    for text in SHOP.read_text(), "\ufeff" + SHOP.read_text().replace("\n", "\r\n"):
+        assert pa.schema(pickle.loads(pickle.dumps(Decoder(text, "Order")))) == expected
+    assert list(Encoder("message A{optional int32 n=1;}").encode(pa.table({"n": [5]}))) == [b"\x08\x05"]
+    with pytest.raises(SchemaError, match=r"schema\.proto:2:"):
+        Decoder('syntax = "proto3";\nmessage A { int32 = 1; }')
+
+
+def test_proto_text_with_imports():
+    cart = 'syntax = "proto3"; import "shop.proto"; message Cart { shop.Item item = 1; }'
+    by_name = Decoder({"cart.proto": cart, "shop.proto": SHOP.read_text()}, "Cart")
+    assert pa.schema(by_name) == pa.schema(Decoder(cart, "Cart", import_paths=SCHEMAS))
+    assert pa.schema(by_name).field("item").type[0].name == "sku"
+
+
 def test_a_class_brings_its_imports_and_extensions_from_other_files(tmp_path):
     (tmp_path / "base.proto").write_text('syntax = "proto2"; message Base { optional int32 a = 1; extensions 5 to 9; }')
     (tmp_path / "more.proto").write_text(
@@ -101,6 +117,10 @@ def test_every_typed_option_and_word_is_accepted():
                 use(**{name: object()})
 
 
+def test_every_mapping_option_is_typed():
+    assert set(zeroparser.DecoderOptions.__annotations__) == {*zeroparser._native.mapping_options(), "target_schema"}
+
+
 def test_a_target_schema_sets_the_columns(orders, payloads):
     target = pa.schema({"total_cents": pa.int64(), "id": pa.int64()})
     decoder = Decoder(SHOP, "Order", target_schema=target)
@@ -120,9 +140,9 @@ def test_a_target_schema_sets_the_columns(orders, payloads):
         ((SHOP, "Order"), {"select": ["idd"]}, SchemaError, "idd"),
         ((SHOP, "Order"), {"enum": "name"}, TypeError, "enum: no such option"),
         ((SHOP, "Order"), {"enums": "names"}, ValueError, "enums: .* name, number, dictionary"),
-        ((SHOP, "Order"), {"batch_rows": 0}, ValueError, "batch_rows: .* at least 1"),
+        ((SHOP, "Order"), {"batch_rows": 0}, ValueError, "batch_rows: .* from 1 up"),
         ((SHOP, "Order"), {"recursion": -1}, ValueError, "recursion: "),
-        ((SHOP, "Order"), {"max_columns": 2}, SchemaError, "max-columns"),
+        ((SHOP, "Order"), {"max_columns": 2}, SchemaError, r"\(max_columns\); choose some with select$"),
     ],
 )
 def test_a_wrong_call_says_what_is_wrong(arguments, options, error, message):
@@ -136,6 +156,7 @@ import sys
 sys.modules.update(dict.fromkeys(["pyarrow", "polars", "duckdb", "google", "numpy", "pyspark"]))
 import zeroparser
 rows = zeroparser.Decoder({str(SHOP)!r}, "Order").decode([b"\\x08\\x01", None])
+assert "placed_at" in repr(rows)
 assert list(zeroparser.Encoder({str(SHOP)!r}, "Order").encode(rows)) == [b"\\x08\\x01", None]
 """
     subprocess.run([sys.executable, "-I", "-c", script], check=True)

@@ -29,12 +29,16 @@ def expected():
 
 
 def frame_of(spark, payloads):
-    table = pa.table({"position": range(len(payloads)), "value": pa.array(payloads, pa.binary())})
-    return spark.createDataFrame(table).repartition(2)
+    return spark.createDataFrame(enumerate(payloads), "position long, value binary").repartition(2)
+
+
+def to_arrow(frame):
+    """`toArrow`, which Spark 3.5 lacks."""
+    return pa.Table.from_batches(frame._collect_as_arrow())
 
 
 def column(frame, name):
-    return frame.toArrow().sort_by("position")[name].to_pylist()
+    return to_arrow(frame).sort_by("position")[name].to_pylist()
 
 
 def test_batch_rows_come_from_two_executors(spark, decoder, payloads, expected):
@@ -52,6 +56,20 @@ def test_columns_of_any_name_pass_through_and_are_replaced_in_place(spark, decod
     assert tuple(frame.first()) == (1, (7,), b"\x08\x07", 2, 3, 4, None)
 
 
+def test_rows_become_an_array_for_each_payload(spark, decoder, payloads, expected):
+    bad_row = b"\x2a\x03\x0a\x01\xff"
+    frame = frame_of(spark, [*payloads, None, b"\x80", bad_row])
+    frame = from_protobuf(frame, "value", decoder.replace(rows="items"), error_column="error")
+    assert column(frame, "decoded") == [*(order["items"] for order in expected), None, None, []]
+    assert column(frame, "error")[-1].startswith("row 0, byte 2, field sku: ")
+
+
+def test_a_column_of_untyped_nulls(spark, decoder):
+    frame = spark.sql("select null as value")
+    assert from_protobuf(frame, "value", decoder).first().decoded is None
+    assert to_protobuf(frame, "value", Encoder(SHOP, "Order")).first().value is None
+
+
 def test_streaming(spark, decoder, payloads, expected, tmp_path):
     (tmp_path / "topic").mkdir()
     records = pa.table({"position": range(len(payloads) + 1), "value": [*payloads, BAD_ORDER]})
@@ -63,7 +81,7 @@ def test_streaming(spark, decoder, payloads, expected, tmp_path):
     query = sink.start(str(tmp_path / "table"), format="parquet")
     query.awaitTermination()
     assert sum(progress["numInputRows"] > 0 for progress in query.recentProgress) == 2
-    table = spark.read.parquet(str(tmp_path / "table")).toArrow().sort_by("position")
+    table = to_arrow(spark.read.parquet(str(tmp_path / "table"))).sort_by("position")
     assert table["decoded"].to_pylist() == [*expected, None]
     assert table["error"].is_valid().to_pylist() == [False] * len(payloads) + [True]
 
@@ -133,7 +151,7 @@ def test_a_folder_of_captures(spark, decoder, expected, tmp_path):
     (tmp_path / "day=1" / "late" / "b.pb.gz").write_bytes(gzip.compress(capture))
     frame = read_captures(spark, tmp_path, decoder)
     assert frame.rdd.getNumPartitions() == 2
-    assert frame.toArrow().to_pylist() == expected * 2
+    assert to_arrow(frame).to_pylist() == expected * 2
 
     (tmp_path / "c.pb").write_bytes((CAPTURES / "orders-damaged.pb").read_bytes())
     rows = read_captures(spark, str(tmp_path), decoder.replace(meta=["_file"]), error_column="error").collect()
@@ -159,8 +177,6 @@ def test_wrong_calls_fail_on_the_driver(spark, decoder, tmp_path):
         from_protobuf(frame, "payload", decoder)
     with pytest.raises(TypeError, match="bigint, not binary"):
         from_protobuf(frame, "id", decoder)
-    with pytest.raises(ValueError, match="rows"):
-        from_protobuf(frame, "value", decoder.replace(rows="items"))
     with pytest.raises(SchemaError, match="idd"):
         to_protobuf(frame, "order", Encoder(SHOP, "Order"))
     with pytest.raises(ValueError, match="already a column"):

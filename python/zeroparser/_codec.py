@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
+import warnings
 from collections.abc import Iterable
-from typing import Self, Unpack, cast
+from typing import TYPE_CHECKING, cast
 
 from zeroparser import _native
+from zeroparser._inputs import Capture, list_captures, without_index
 from zeroparser._options import (
     ArrowArray,
     ArrowStream,
@@ -18,6 +19,9 @@ from zeroparser._options import (
 )
 from zeroparser._schema import Path, SchemaSource, load_message
 
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
 
 def _skips(on_error: OnError) -> bool:
     if on_error not in ("stop", "skip"):
@@ -26,18 +30,19 @@ def _skips(on_error: OnError) -> bool:
 
 
 def _unshared(options: DecoderOptions) -> DecoderOptions:
-    """A copy with lists of its own, so that a pickle has the options that the decoder was built with."""
+    """A copy with lists and dicts of its own, so that a pickle has the options that the decoder was built with."""
     return cast(
-        DecoderOptions, {name: value[:] if isinstance(value, list) else value for name, value in options.items()}
+        DecoderOptions,
+        {name: value.copy() if isinstance(value, list | dict) else value for name, value in options.items()},
     )
 
 
 class Decoder:
     """Decodes one message type to Arrow. It can be pickled, and shared between threads.
 
-    `schema` is a `.proto` file, a folder of them or a descriptor set; a list of those; the bytes of
-    a descriptor set; or a generated message class. `message` is a full name or an unambiguous short
-    one, and can be left out when only one message can be meant.
+    `schema` is a `.proto` file, a folder of them or a descriptor set; a list of those; `.proto` text,
+    or a dict of it by file name; the bytes of a descriptor set; or a generated message class. `message`
+    is a full name or an unambiguous short one, and can be left out when only one message can be meant.
     """
 
     def __init__(
@@ -107,24 +112,28 @@ class Decoder:
         A null payload is a null struct. A bad one raises `DecodeError` or, with `on_error="skip"`,
         is null and listed in the result's `rejects`. `confluent` strips Schema Registry headers.
         `schema_id` does so too, and makes the payloads of other schemas null.
+
+        With `rows`, the result is the rows of all payloads, and `meta="_record"` tells whose each is.
         """
-        return self._native.decode(payloads, confluent, schema_id, _skips(on_error))
+        decoded = self._native.decode(without_index(payloads), confluent, schema_id, _skips(on_error))
+        for warning in decoded.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return decoded
 
     def read(
         self,
-        capture: Path | bytes,
+        capture: Capture | Iterable[Capture],
         *,
         name: str | None = None,
         on_error: OnError = "stop",
         **options: Unpack[CaptureOptions],
     ) -> _native.Reader:
-        """Opens a capture, given by path or as bytes, as a stream of record batches.
+        """Opens a capture as a stream of record batches.
 
-        `name` stands for it in errors and in the `_file` column, and defaults to the path.
+        It is a path, a folder, bytes, a file object in binary mode, or a list of these. `name` stands
+        for a single capture in errors and in the `_file` column, and defaults to the path.
         """
-        if name is None:
-            name = "<bytes>" if isinstance(capture, bytes) else os.fspath(capture)
-        return self._native.read(capture, name, options, _skips(on_error))
+        return self._native.read(list_captures(capture, name), options, _skips(on_error))
 
 
 class Encoder:
@@ -164,4 +173,4 @@ class Encoder:
         A null struct is a null payload. A bad row raises `EncodeError` or, with `on_error="skip"`,
         is null and listed in the result's `rejects`.
         """
-        return self._native.encode(rows, _skips(on_error))
+        return self._native.encode(without_index(rows, self._message.field_names), _skips(on_error))

@@ -1,5 +1,7 @@
 """The exceptions. The native module sets their attributes, which survive pickling."""
 
+from zeroparser._native import reject_json
+
 
 class Error(ValueError):
     """The base of this package's exceptions."""
@@ -29,6 +31,10 @@ class DecodeError(Error):
     error: str = ""
     """The cause, without the place."""
 
+    def to_json(self) -> str:
+        """The line that the command writes for it in a reject file."""
+        return reject_json(self)
+
 
 class EncodeError(Error):
     """A row that the message can't hold."""
@@ -39,3 +45,7 @@ class EncodeError(Error):
     """The path of the column at fault."""
     error: str = ""
     """The cause, without the place."""
+
+    def to_json(self) -> str:
+        """The line that the command writes for it in a reject file."""
+        return reject_json(self)

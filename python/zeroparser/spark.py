@@ -1,20 +1,27 @@
 """Decoding and encoding on Spark's executors, for batch and streaming frames alike."""
 
+from __future__ import annotations
+
+import inspect
 import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Unpack
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
-from pyspark.sql.types import BinaryType, DataType, StringType, StructField, StructType
+from pyspark.sql.types import ArrayType, BinaryType, DataType, MapType, NullType, StringType, StructField, StructType
 
 from zeroparser import CaptureOptions, DecodeError, Decoder, EncodeError, Encoder, SchemaError
+from zeroparser._frames import FrameDecoder
 from zeroparser._options import OnError
 from zeroparser._schema import Path
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["from_protobuf", "read_captures", "to_protobuf"]
 
@@ -29,23 +36,26 @@ def from_protobuf(
     confluent: bool = False,
     schema_id: int | str | None = None,
 ) -> DataFrame:
-    """Adds the messages of a binary column as a struct column.
+    """Adds the messages of a binary column as a struct column, or with `rows` as a column of arrays of structs.
 
     A bad record fails the job, unless `error_column` names a string column for its cause; its struct
     is then null. As with `withColumn`, a new column replaces one of the same name.
     """
     source = _find(frame, column, BinaryType)
-    if decoder.options.get("meta"):
-        raise SchemaError("meta is only for read_captures, since the rows of a frame have no file or number")
-    decoder, on_error = _for_spark(decoder), _on_error(error_column)
-    decoder.decode([], schema_id=schema_id)  # Options that a column can't have fail here, not on an executor.
+    decoder = _for_spark(decoder)
+    decode_column = FrameDecoder(decoder, confluent, schema_id, _on_error(error_column))
 
-    def decode(payloads: pa.Array, counts: Counter[str]) -> tuple[pa.Array, dict[int | None, str]]:
-        decoded = decoder.decode(payloads, confluent=confluent, schema_id=schema_id, on_error=on_error)
-        counts.update(decoded.counts)
-        return pa.array(decoded), {reject.record: _cause(reject) for reject in decoded.rejects}
+    def decode(payloads: pa.Array, notes: _Notes) -> tuple[pa.Array, dict[int | None, str]]:
+        decoded = decode_column(payloads)
+        notes.add(decoded.counts, decoded.warnings)
+        array = pa.array(decoded)
+        if decode_column.gives_lists:
+            array = array.field(0).cast(pa.list_(array.type[0].type.value_field))
+        # Of several bad rows in one payload, the first is named.
+        return array, {reject.record: _cause(reject) for reject in reversed(decoded.rejects)}
 
-    return _add_columns(frame, source, decode, StructField(output_column, _row_type(decoder)), error_column)
+    output = ArrayType(_row_type(decoder)) if decode_column.gives_lists else _row_type(decoder)
+    return _add_columns(frame, source, decode, StructField(output_column, output), error_column)
 
 
 def to_protobuf(
@@ -59,9 +69,9 @@ def to_protobuf(
     """Adds the rows of a struct column as a binary column. `error_column` is as for `from_protobuf`."""
     source, on_error = _find(frame, column, StructType), _on_error(error_column)
     # Columns that don't suit the message fail here, not on an executor.
-    encoder.encode(pa.array([], to_arrow_type(frame.schema[source].dataType, timezone="UTC")))
+    encoder.encode(pa.array([], _arrow_type(frame.schema[source].dataType)))
 
-    def encode(rows: pa.Array, _: Counter[str]) -> tuple[pa.Array, dict[int | None, str]]:
+    def encode(rows: pa.Array, _: _Notes) -> tuple[pa.Array, dict[int | None, str]]:
         encoded = encoder.encode(rows, on_error=on_error)
         return pa.array(encoded), {reject.row: _cause(reject) for reject in encoded.rejects}
 
@@ -102,7 +112,7 @@ def read_captures(
             if rejects := reader.rejects:
                 nulls = [_in_microseconds(pa.nulls(len(rejects), field.type)) for field in pa.schema(decoder)]
                 yield pa.record_batch([*nulls, pa.array(map(str, rejects), pa.string())], names)
-            _log(name.as_py(), reader.counts, reader.warnings)
+            _Notes().add(reader.counts, reader.warnings).log(name.as_py())
 
     files = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(os.fspath(path))
     if not files.inputFiles():
@@ -110,11 +120,22 @@ def read_captures(
     return files.select("path", "content").mapInArrow(read, StructType(fields))
 
 
-def _log(subject: str, counts: dict[str, int], warnings: list[str]) -> None:
-    """Puts what the rows don't show into the executor's log."""
-    counted = ", ".join(f"{name}={count}" for name, count in counts.items() if count)
-    for line in filter(None, [*warnings, counted]):
-        logging.getLogger("zeroparser").warning("zeroparser: %r: %s", subject, line)
+class _Notes:
+    """What the rows don't show, for the executor's log."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._warnings: dict[str, None] = {}
+
+    def add(self, counts: dict[str, int], warnings: list[str]) -> _Notes:
+        self._counts.update(counts)
+        self._warnings.update(dict.fromkeys(warnings))
+        return self
+
+    def log(self, subject: str) -> None:
+        counted = ", ".join(f"{name}={count}" for name, count in self._counts.items() if count)
+        for line in filter(None, [*self._warnings, counted]):
+            logging.getLogger("zeroparser").warning("zeroparser: %r: %s", subject, line)
 
 
 def _on_error(error_column: str | None) -> OnError:
@@ -123,8 +144,9 @@ def _on_error(error_column: str | None) -> OnError:
 
 def _cause(reject: DecodeError | EncodeError) -> str:
     """The error without its position in the batch, which means nothing to the user."""
-    at = f"byte {reject.at}" if isinstance(reject, DecodeError) and reject.at is not None else ""
-    place = ", ".join(filter(None, [at, reject.field and f"field {reject.field}"]))
+    numbers = {"row": reject.row, "byte": reject.at} if isinstance(reject, DecodeError) else {}
+    parts = [f"{name} {number}" for name, number in numbers.items() if number is not None]
+    place = ", ".join(filter(None, [*parts, reject.field and f"field {reject.field}"]))
     return f"{place}: {reject.error}" if place else reject.error
 
 
@@ -144,8 +166,23 @@ def _row_type(decoder: Decoder) -> StructType:
     for field in pa.schema(decoder):
         if field.name != "_log_time" and (unfit := next(_times_in_other_units(field.type), None)):
             raise SchemaError(f"column {field.name!r} holds {unfit}, but Spark counts microseconds")
-    fields = [StructField(field.name, from_arrow_type(field.type)) for field in pa.schema(decoder)]
-    return StructType(fields).toNullable()
+    return StructType([StructField(field.name, _nullable(from_arrow_type(field.type))) for field in pa.schema(decoder)])
+
+
+def _nullable(data_type: DataType) -> DataType:
+    if isinstance(data_type, StructType):
+        return StructType([StructField(field.name, _nullable(field.dataType)) for field in data_type])
+    if isinstance(data_type, ArrayType):
+        return ArrayType(_nullable(data_type.elementType))
+    if isinstance(data_type, MapType):
+        return MapType(data_type.keyType, _nullable(data_type.valueType))
+    return data_type
+
+
+def _arrow_type(data_type: DataType) -> pa.DataType:
+    """Later versions of Spark must be told the time zone that earlier ones assume."""
+    zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
+    return to_arrow_type(data_type, **zone)
 
 
 def _times_in_other_units(data_type: pa.DataType) -> Iterator[pa.DataType]:
@@ -173,7 +210,7 @@ def _find(frame: DataFrame, column: str, expected: type[DataType]) -> int:
     if len(positions) != 1:
         raise ValueError(f"the frame needs one column named {column!r}; it has {', '.join(frame.columns)}")
     actual = frame.schema[positions[0]].dataType
-    if not isinstance(actual, expected):
+    if not isinstance(actual, expected | NullType):
         raise TypeError(f"column {column!r} is {actual.simpleString()}, not {expected.typeName()}")
     return positions[0]
 
@@ -181,7 +218,7 @@ def _find(frame: DataFrame, column: str, expected: type[DataType]) -> int:
 def _add_columns(
     frame: DataFrame,
     source: int,
-    convert: Callable[[pa.Array, Counter[str]], tuple[pa.Array, dict[int | None, str]]],
+    convert: Callable[[pa.Array, _Notes], tuple[pa.Array, dict[int | None, str]]],
     output: StructField,
     error_column: str | None,
 ) -> DataFrame:
@@ -201,15 +238,15 @@ def _add_columns(
     schema = [StructField(a, f.dataType, f.nullable, f.metadata) for a, f in zip(aliases, fields, strict=True)]
 
     def add(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        counts: Counter[str] = Counter()
+        notes = _Notes()
         for batch in batches:
-            converted, causes = convert(batch.column(source), counts)
+            converted, causes = convert(batch.column(source), notes)
             columns = [*batch.columns, converted]
             if causes:
                 columns.append(pa.array(map(causes.get, range(len(batch))), pa.string()))
             elif error_column is not None:
                 columns.append(pa.nulls(len(batch), pa.string()))
             yield pa.record_batch([columns[position] for position in chosen], aliases)
-        _log(output.name, counts, [])
+        notes.log(output.name)
 
     return frame.toDF(*aliases[:width]).mapInArrow(add, StructType(schema)).toDF(*(field.name for field in fields))

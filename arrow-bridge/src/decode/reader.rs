@@ -5,7 +5,7 @@ use std::io::Read;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
-use zeroparser::{CaptureError, CaptureReader, CaptureSummary, Frames, Reject};
+use zeroparser::{Advice, CaptureError, CaptureReader, CaptureSummary, Frames, Reject};
 
 use super::counts::Counts;
 use super::decoder::Decoder;
@@ -49,6 +49,11 @@ impl<R: Read> Reader<R> {
     /// What the capture has held so far besides its records.
     pub fn summary(&self) -> CaptureSummary {
         self.capture.summary()
+    }
+
+    /// A second opinion on the capture's framing and message type.
+    pub fn advice(&self) -> Advice {
+        self.capture.advice()
     }
 
     /// `None` once the capture has ended or failed.
