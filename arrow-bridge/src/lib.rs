@@ -38,7 +38,7 @@ mod unity;
 pub use decode::{Counts, Decoder, DecoderBuilder, Reader};
 pub use encode::{BadRow, Encoder, EncoderBuilder, MatchBy};
 pub use options::{
-    Defaults, Enums, InvalidUtf8, MappingOption, MappingOptions, MetaColumn, OptionKind, RecursiveAs, Strings,
+    Cast, Defaults, Enums, InvalidUtf8, MappingOption, MappingOptions, MetaColumn, OptionKind, RecursiveAs, Strings,
     TimeUnit, Unknown, Unsigned, WellKnown,
 };
 pub use proto_text::schema_to_proto;

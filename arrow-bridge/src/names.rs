@@ -9,6 +9,10 @@ use zeroparser::{Field, Kind, MessageType};
 pub(crate) const FIELD_NUMBER: &str = "protobuf.field_number";
 /// Metadata of a flattened column: the numbers of the fields around it, outermost first, with dots between.
 pub(crate) const PARENT_NUMBERS: &str = "protobuf.parent_numbers";
+/// Metadata of a renamed column: the name that it would have had.
+pub(crate) const FIELD_NAME: &str = "protobuf.field_name";
+/// Metadata of a column that is cast: the cast's word.
+pub(crate) const CAST: &str = "protobuf.cast";
 /// Metadata of a column that names a oneof's member: the oneof's name.
 pub(crate) const ONEOF: &str = "protobuf.oneof";
 /// Metadata of a column that is not part of the row's message: `meta` or `keep`.
@@ -29,6 +33,11 @@ pub(crate) fn columns(message: &MessageType) -> Vec<(String, Field)> {
         false => field.name().to_owned(),
     };
     fields.iter().map(|field| (name(field), field.clone())).collect()
+}
+
+/// The name of `column` before any rename.
+pub(crate) fn original(column: &arrow_schema::Field) -> &str {
+    column.metadata().get(FIELD_NAME).unwrap_or(column.name())
 }
 
 /// The one field of a wrapper type or of `google.type.Decimal`, whose column may stand for the message.

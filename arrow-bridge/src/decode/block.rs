@@ -42,6 +42,8 @@ pub(crate) struct Notes {
     pub unknown_seen: Vec<Span>,
     /// A position inside every time value that lost nanoseconds, likewise.
     pub truncated: Vec<usize>,
+    /// The rows of such values that are numbers, whose positions are not kept. Their table gives them one.
+    pub truncated_rows: Vec<usize>,
 }
 
 impl Notes {
@@ -50,6 +52,7 @@ impl Notes {
         self.unknown.clear();
         self.unknown_seen.clear();
         self.truncated.clear();
+        self.truncated_rows.clear();
     }
 
     /// One error for each bad row, counted from `first`: the earliest that keeps it from parsing,

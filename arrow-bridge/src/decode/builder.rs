@@ -10,11 +10,13 @@ use super::decoder::Decoder;
 use super::keep::Kept;
 use super::meta::Meta;
 use super::pass::State;
-use super::plan::{Place, Planner, Selection, resolve};
+use super::plan::{Overrides, Planner, Selection, resolve};
 use super::rows::{Found, RowPath};
 use super::settings::Settings;
 use super::target::{PlanTarget, Target};
-use crate::{Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown};
+use crate::{
+    Cast, Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
+};
 
 const DEFAULT_BATCH_ROWS: usize = 8192;
 
@@ -57,6 +59,38 @@ impl DecoderBuilder {
     /// columns named by their paths. It needs [`with_rows`](Self::with_rows).
     pub fn with_keep(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.settings.keep = paths.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Gives the field at `path` another type. In a list, each item is cast.
+    ///
+    /// The path starts at the row, or is a [kept](Self::with_keep) one or lies inside one. The field
+    /// must suit the cast and have a column. A record is bad if a value doesn't fit. Call this once
+    /// for each field; a later cast of the same field replaces the earlier.
+    ///
+    /// ```
+    /// # use zeroparser_arrow::{Cast, DecoderBuilder, TimeUnit};
+    /// let text = "syntax = 'proto3'; message Visit { int64 unix_ms = 1; bytes id = 2; }";
+    /// let visit = zeroparser::Schema::from_sources([("visit.proto", text)])?.sole_message()?;
+    /// let decoder = DecoderBuilder::new(&visit)
+    ///     .with_cast("unix_ms", Cast::Timestamp(TimeUnit::Millisecond))
+    ///     .with_rename("unix_ms", "at")
+    ///     .with_cast("id", Cast::Hex)
+    ///     .build()?;
+    /// assert!(decoder.schema().field_with_name("at")?.data_type().is_temporal());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn with_cast(mut self, path: impl Into<String>, cast: Cast) -> Self {
+        self.settings.casts.push((path.into(), cast));
+        self
+    }
+
+    /// Names the column of the field at `path`, which is a path as for [`with_cast`](Self::with_cast).
+    ///
+    /// Other options still use the field's own name. Under [`with_flatten`](Self::with_flatten), `name`
+    /// stands for the whole path.
+    pub fn with_rename(mut self, path: impl Into<String>, name: impl Into<String>) -> Self {
+        self.settings.renames.push((path.into(), name.into()));
         self
     }
 
@@ -221,14 +255,15 @@ impl DecoderBuilder {
         self
     }
 
-    /// Makes a decoder. It fails if a path doesn't exist, column names clash, or the schema is past
-    /// a limit.
+    /// Makes a decoder. It fails if a path doesn't exist, a cast doesn't suit its field, column names
+    /// clash, or the schema is past a limit.
     pub fn build(&self) -> Result<Decoder, SchemaError> {
         let settings = &self.settings;
-        let (root, mut planner) = (&settings.message, Planner::new(&settings.mapping));
+        let root = &settings.message;
         let mut path = settings.rows.as_ref().map(|path| RowPath::new(root, path, &settings.mapping)).transpose()?;
-        let (row, depth) = path.as_ref().map_or((root, 0), |path| (&path.row, path.levels.len()));
-        let (row, place) = (row.clone(), Place { path: String::new(), depth });
+        let mut planner = Planner::new(&settings.mapping, Overrides::new(settings)?);
+        let row = path.as_ref().map_or(root, |path| &path.row).clone();
+        let place = path.as_ref().map(RowPath::row_place).unwrap_or_default();
         let mut batch = if let Some((schema, plan)) = &self.target_schema {
             let (target, table, kept, meta) = plan(schema, settings, (&row, &place), path.as_mut(), &mut planner)?;
             Batch::new(table, kept, meta, Some(target), settings)?
@@ -243,6 +278,7 @@ impl DecoderBuilder {
             let meta = settings.meta.iter().map(|&column| Meta::new(column, &planner)).collect();
             Batch::new(table, kept, meta, None, settings)?
         };
+        planner.overrides.check_used()?;
         let cap = self.batch_bytes.map(|(bytes, new)| new(bytes, self.batch_rows, &mut batch)).transpose()?;
         let batch_rows = self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
         Ok(Decoder { state: State { batch, path, found: Found::default(), batch_rows, cap } })

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, StructArray, make_array};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field, FieldRef};
 
-use crate::names::{FIELD_NUMBER, PARENT_NUMBERS};
+use crate::names::{FIELD_NAME, FIELD_NUMBER, PARENT_NUMBERS, original};
 
 /// A struct's column, null wherever the struct is.
 pub(crate) fn child(parent: &StructArray, index: usize) -> ArrayRef {
@@ -19,16 +19,23 @@ pub(crate) fn child(parent: &StructArray, index: usize) -> ArrayRef {
     make_array(column.to_data().into_builder().nulls(nulls).build().expect("more nulls keep an array valid"))
 }
 
-/// Adds `field` to `out` or, if it is a struct, its leaves, named `a.b`.
+/// Adds `field` to `out` or, if it is a struct, its leaves, named `a.b`. A renamed field has its new name
+/// in place of its whole path.
 pub(super) fn flatten_field(field: &Field, out: &mut Vec<FieldRef>) {
     match field.data_type() {
         DataType::Struct(children) => {
             let numbers = [PARENT_NUMBERS, FIELD_NUMBER].map(|key| field.metadata().get(key).map(String::as_str));
             let numbers = numbers.into_iter().flatten().collect::<Vec<_>>().join(".");
             for child in children {
-                let name = format!("{}.{}", field.name(), child.name());
+                let name = match child.metadata().contains_key(FIELD_NAME) {
+                    true => child.name().clone(),
+                    false => format!("{}.{}", field.name(), child.name()),
+                };
+                let path = Some(format!("{}.{}", original(field), original(child))).filter(|path| *path != name);
                 let mut child = child.as_ref().clone().with_name(name).with_nullable(true);
                 child.metadata_mut().insert(PARENT_NUMBERS.to_owned(), numbers.clone());
+                child.metadata_mut().remove(FIELD_NAME);
+                child.metadata_mut().extend(path.map(|path| (FIELD_NAME.to_owned(), path)));
                 flatten_field(&child, out);
             }
         }

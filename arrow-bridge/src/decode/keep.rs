@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, make_array};
-use arrow_data::transform::MutableArrayData;
 use arrow_schema::{DataType, Field};
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::Portable;
@@ -14,6 +13,7 @@ use zeroparser::{MessageType, SchemaError, SchemaErrorKind};
 use super::block::{Block, CHUNK, Chunk};
 use super::flatten::child;
 use super::plan::{Planner, Selection, resolve};
+use super::repeat::repeat;
 use super::rows::{Enclosing, Found, Level, RowPath};
 use super::store::{Nested, Zeros, remove_ranges};
 use super::table::Table;
@@ -52,9 +52,12 @@ impl Kept {
             else {
                 break;
             };
-            (field, steps) = (child.as_ref().clone().with_name(path).with_nullable(true), steps + 1);
+            (field, steps) = (child.as_ref().clone().with_nullable(true), steps + 1);
         }
-        let field = field.with_metadata(HashMap::from([(names::CONTEXT.to_owned(), "keep".to_owned())]));
+        let place = fields.iter().fold(level.place.clone(), |place, field| place.of(field));
+        let field = field
+            .with_name(planner.overrides.name_at(&place).unwrap_or(path))
+            .with_metadata(HashMap::from([(names::CONTEXT.to_owned(), "keep".to_owned())]));
         let table = planner.table_of(&level.message, &level.place, vec![member]);
         Ok(Self::of(field, depth, table, steps))
     }
@@ -115,7 +118,10 @@ impl Kept {
         let messages = &all[first..=owner(rows.end - 1)];
         self.decode(messages, found, block);
         let from = self.indexes.len();
-        self.indexes.extend(rows.map(|row| (self.len + owner(row) - first) as u32));
+        let ends = messages[1..].iter().map(|next| next.first_row).chain([rows.end]);
+        for (index, end) in (self.len as u32..).zip(ends) {
+            self.indexes.resize(from + end - rows.start, index);
+        }
         self.len += messages.len();
         let copies = self.indexes[from..].chunk_by(u32::eq).map(<[u32]>::len).max().unwrap_or(0);
         let bytes = (block.budget.spent - spent).saturating_mul(copies);
@@ -135,12 +141,7 @@ impl Kept {
             let index = parent.fields().iter().position(|field| field.metadata().contains_key(names::FIELD_NUMBER));
             values = child(parent, index.unwrap_or_default());
         }
-        // Arrow's `take` would do, but brings a comparator for every type: an eighth of the WebAssembly module.
-        let values = values.to_data();
-        let mut copies = MutableArrayData::new(vec![&values], false, self.indexes.len());
-        for index in self.indexes.drain(..).map(|index| index as usize) {
-            copies.try_extend(0, index, index + 1).expect("the budget bounds offsets");
-        }
-        make_array(copies.freeze())
+        let rows: Vec<_> = self.indexes.drain(..).map(|index| index as usize..index as usize + 1).collect();
+        repeat(&values, &rows)
     }
 }

@@ -21,6 +21,7 @@ mod payloads;
 mod plan;
 mod push;
 mod reader;
+mod repeat;
 mod rows;
 mod settings;
 mod store;

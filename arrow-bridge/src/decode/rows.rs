@@ -98,7 +98,7 @@ impl Found {
 impl RowPath {
     pub fn new(root: &MessageType, path: &str, mapping: &Mapping) -> Result<Self, SchemaError> {
         let (mut levels, mut message) = (Vec::new(), root.clone());
-        let mut place = Place { path: String::new(), depth: 0 };
+        let mut place = Place::default();
         for field in resolve(root, path, "`with_rows`")? {
             let Some(inner) = field.message_type().filter(|_| !field.is_map()) else {
                 let what = if field.is_map() { "a map".into() } else { format!("of type {}", field.kind()) };
@@ -116,6 +116,11 @@ impl RowPath {
             max_depth: mapping.max_depth,
             refuses_unknown: mapping.unknown == Unknown::Error,
         })
+    }
+
+    /// The place of the rows, where the paths of their fields start.
+    pub fn row_place(&self) -> Place {
+        Place { path: String::new(), numbers: self.levels.iter().map(|level| level.field.number()).collect() }
     }
 
     /// Adds the rows of the record at `span` to `found`. After an error, some may have been added.
@@ -154,7 +159,7 @@ impl RowPath {
 
     /// Pushes the occurrences of the path's field on the stack, above `base`.
     fn read(&self, level: &Level, data: &[u8], piece: Span, base: usize, found: &mut Found) -> Result<(), Error> {
-        let (levels, mut at) = (self.max_depth.saturating_sub(level.place.depth), piece.start());
+        let (levels, mut at) = (self.max_depth.saturating_sub(level.place.depth()), piece.start());
         for raw in RawFields::new(data, piece, levels) {
             let raw = raw.map_err(|flaw| name_flaw(&level.message, data, at, flaw))?;
             at = raw.whole.end();

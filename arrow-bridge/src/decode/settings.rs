@@ -3,7 +3,9 @@
 use zeroparser::MessageType;
 use zeroparser::internal::wire;
 
-use crate::{Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown};
+use crate::{
+    Cast, Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
+};
 
 /// What decides the rows and columns of a batch.
 #[derive(Clone, Debug)]
@@ -12,6 +14,8 @@ pub(crate) struct Settings {
     pub rows: Option<String>,
     pub select: Vec<String>,
     pub keep: Vec<String>,
+    pub casts: Vec<(String, Cast)>,
+    pub renames: Vec<(String, String)>,
     pub meta: Vec<MetaColumn>,
     pub flatten: bool,
     pub mapping: Mapping,
@@ -45,6 +49,8 @@ impl Settings {
             rows: None,
             select: Vec::new(),
             keep: Vec::new(),
+            casts: Vec::new(),
+            renames: Vec::new(),
             meta: Vec::new(),
             flatten: false,
             mapping: Mapping { max_depth: wire::DEFAULT_MAX_DEPTH, max_columns: 50_000, ..Mapping::default() },

@@ -13,7 +13,7 @@ use crate::names::{self, CONTEXT, FIELD_NUMBER, ONEOF, PARENT_NUMBERS, UNKNOWN};
 pub(super) struct Column<'a> {
     /// Its position in its table or struct.
     pub index: usize,
-    /// Its name, less the parts that name the flattened messages around this one.
+    /// Its name before `with_rename`, less the parts that name the flattened messages around this one.
     pub name: &'a str,
     /// The stored numbers of the messages in that name, if it is flattened.
     parents: Option<&'a str>,
@@ -23,10 +23,11 @@ pub(super) struct Column<'a> {
 impl<'a> Column<'a> {
     pub fn all(fields: &'a [FieldRef]) -> Vec<Self> {
         let column = |(index, field): (usize, &'a FieldRef)| {
+            let name = names::original(field);
             // A column that was renamed to another depth no longer lies where its numbers say.
-            let fits = |numbers: &&str| numbers.split('.').count() == field.name().matches('.').count();
+            let fits = |numbers: &&str| numbers.split('.').count() == name.matches('.').count();
             let parents = field.metadata().get(PARENT_NUMBERS).map(String::as_str).filter(fits);
-            Self { index, name: field.name(), parents, field }
+            Self { index, name, parents, field }
         };
         fields.iter().enumerate().map(column).collect()
     }

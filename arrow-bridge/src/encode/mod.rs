@@ -4,6 +4,7 @@
 //! rows at a time, column by column: one pass bounds the size of a row, and a second writes each
 //! column at a cursor per row. Nested messages and lists are written first, and are then bytes like any others.
 
+mod casts;
 mod embedded;
 mod field;
 mod lists;

@@ -5,6 +5,7 @@ use zeroparser::internal::WellKnownType;
 use zeroparser::{Field, Kind, MessageType, SchemaError};
 
 use super::EncoderBuilder;
+use super::casts::{Digits, stored_cast};
 use super::embedded::Embedded;
 use super::field::{Member, Need, Source};
 use super::lists::{List, Packed, element_of};
@@ -19,6 +20,7 @@ use super::scaled::{DecimalText, is_time};
 use super::texts::{Text, is_binary, is_text};
 use super::time::Time;
 use super::value::{Never, TooDeep, Value};
+use crate::Cast;
 use crate::names::{UNKNOWN, wrapped};
 
 pub(super) struct Planner<'a> {
@@ -37,6 +39,8 @@ struct Site<'a> {
     /// How many levels the field's own message lies below the row.
     depth: usize,
     envelope: Envelope,
+    /// What the decoder cast the field to.
+    cast: Option<Cast>,
 }
 
 impl<'a> Planner<'a> {
@@ -77,7 +81,12 @@ impl<'a> Planner<'a> {
                 false => Need::Implicit,
             };
             let envelope = Envelope::new(field, message.is_message_set());
-            let place = Site { field, label: &format!("{path}{name}"), depth, envelope };
+            let label = &format!("{path}{name}");
+            let cast = match holder {
+                Some(Holder::Column(column)) => stored_cast(column.field, label)?,
+                _ => None,
+            };
+            let place = Site { field, label, depth, envelope, cast };
             let source = match holder {
                 Some(Holder::Column(column)) => self.source(place, column.index, column.field.data_type())?,
                 Some(Holder::Flattened(_, leaves)) => self.flattened(place, leaves)?,
@@ -109,6 +118,14 @@ impl<'a> Planner<'a> {
         self.message(message, &matches, &path, place.depth + 1, place.envelope)
     }
 
+    /// What an integer field counts, should its column hold times.
+    fn unit_of(&self, place: Site) -> Option<TimeUnit> {
+        match place.cast {
+            Some(Cast::Timestamp(unit)) => Some(unit.into()),
+            _ => self.time_unit,
+        }
+    }
+
     fn too_deep(&self, place: Site) -> Option<TooDeep> {
         (place.depth >= self.options.max_depth).then_some(TooDeep(self.options.max_depth))
     }
@@ -128,8 +145,8 @@ impl<'a> Planner<'a> {
             return Ok(Source::Staged(column, self.list(place, data_type)?));
         }
         // A oneof must see what each of its members would write.
-        if field.oneof().is_none() {
-            if let Some(numbers) = Numbers::new(field, data_type, self.time_unit) {
+        if field.oneof().is_none() && !matches!(place.cast, Some(Cast::Hex | Cast::Uuid)) {
+            if let Some(numbers) = Numbers::new(field, data_type, self.unit_of(place)) {
                 return Ok(Source::Number(column, numbers));
             }
             if let Some(text) = Text::new(field, data_type) {
@@ -143,7 +160,9 @@ impl<'a> Planner<'a> {
         let Some(element) = element_of(data_type).map(|element| plain_type(element.data_type())) else {
             return Err(unsuited(place, data_type, if place.field.is_map() { "a map" } else { "a list" }));
         };
-        if let Some(numbers) = Numbers::new(place.field, element, self.time_unit).filter(|_| place.field.is_packed()) {
+        if let Some(numbers) =
+            Numbers::new(place.field, element, self.unit_of(place)).filter(|_| place.field.is_packed())
+        {
             return Ok(Box::new(Packed { numbers, envelope: place.envelope }));
         }
         let element = match (place.field.message_type(), element) {
@@ -181,7 +200,8 @@ impl<'a> Planner<'a> {
                 return Err(incomplete());
             };
             let (label, envelope) = (&format!("{path}{}", column.name), Envelope::new(&field, false));
-            let place = Site { field: &field, label, depth: place.depth + 1, envelope };
+            let cast = stored_cast(column.field, label)?;
+            let place = Site { field: &field, label, depth: place.depth + 1, envelope, cast };
             let source = self.source(place, column.index, column.field.data_type())?;
             members.push(Member { name: column.name.into(), source, need: Need::Entry, oneof: None });
         }
@@ -196,10 +216,15 @@ impl<'a> Planner<'a> {
         if let Some(message) = place.field.message_type() {
             return self.message_value(place, &message, data_type);
         }
-        if let Some(numbers) = Numbers::new(place.field, data_type, self.time_unit) {
+        if let Some(numbers) = Numbers::new(place.field, data_type, self.unit_of(place)) {
             return Ok(Box::new(numbers));
         }
         let needed = match place.field.kind() {
+            Kind::Bytes if is_text(data_type) && matches!(place.cast, Some(Cast::Hex | Cast::Uuid)) => {
+                let omits_empty = !place.field.has_presence() && !place.field.is_repeated();
+                let is_uuid = place.cast == Some(Cast::Uuid);
+                return Ok(Box::new(Digits { envelope: place.envelope, is_uuid, omits_empty }));
+            }
             Kind::String if data_type.is_decimal() => return Ok(Box::new(DecimalText(place.envelope))),
             Kind::String | Kind::Bytes => "text or binary",
             Kind::Bool => "Boolean",
@@ -226,7 +251,7 @@ impl<'a> Planner<'a> {
         if let DataType::Struct(columns) = data_type {
             return Ok(Box::new(self.child(place, message, &Column::all(columns))?));
         }
-        if let Some(field) = &wrapped(message) {
+        if let Some(field) = &wrapped(message).filter(|_| place.cast != Some(Cast::Json)) {
             let source = self.source(Site { field, envelope: Envelope::new(field, false), ..place }, 0, data_type)?;
             let value = Member { name: String::new(), source, need: Need::Implicit, oneof: None };
             return Ok(Box::new(Wrapper(Message::new(vec![value], Vec::new(), envelope))));

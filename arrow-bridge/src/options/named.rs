@@ -178,7 +178,6 @@ impl Value {
     }
 
     /// Each path with its value.
-    #[allow(dead_code, reason = "for options of the kind `Pairs`")]
     pub(super) fn pairs<T: FromStr<Err: Display>>(&self) -> Result<Vec<(&str, T)>, String> {
         let pairs = self.0.iter().filter_map(|word| word.split_once('='));
         pairs.map(|(path, value)| Ok((path.trim_end(), parse(value.trim_start())?))).collect()

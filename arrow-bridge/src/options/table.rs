@@ -1,7 +1,7 @@
 //! Every option that can be set by name. An entry here is a flag of the command, a keyword argument in
 //! Python and an option in JavaScript.
 
-use super::OptionKind::{Choice, Choices, Number, Path, Paths, Switch};
+use super::OptionKind::{Choice, Choices, Number, Pairs, Path, Paths, Switch};
 use super::{
     Defaults, Enums, InvalidUtf8, MappingOption, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned,
     WellKnown,
@@ -36,6 +36,29 @@ pub(super) static OPTIONS: &[MappingOption] = &[
         heading: ROWS,
         help: "Copy these fields of the enclosing messages onto each of their rows",
         apply: |builder, value| Ok(builder.with_keep(value.many::<String>()?)),
+    },
+    MappingOption {
+        name: "cast",
+        kind: Pairs,
+        placeholder: "PATH=TYPE",
+        heading: ROWS,
+        help: "Give a field another type: timestamp[s], [ms], [us] or [ns] for an integer in that unit, hex, uuid, json or map",
+        apply: |builder, value| {
+            Ok(value.pairs()?.into_iter().fold(builder, |builder, (path, cast)| builder.with_cast(path, cast)))
+        },
+    },
+    MappingOption {
+        name: "rename",
+        kind: Pairs,
+        placeholder: "PATH=NAME",
+        heading: ROWS,
+        help: "Give a field's column another name",
+        apply: |builder, value| {
+            Ok(value
+                .pairs::<String>()?
+                .into_iter()
+                .fold(builder, |builder, (path, name)| builder.with_rename(path, name)))
+        },
     },
     MappingOption {
         name: "meta",

@@ -2,12 +2,14 @@
 //! worked out from the wire format.
 
 mod cases;
+mod casts;
 mod combinations;
 #[path = "../../../zeroparser/tests/corpus/fields.rs"]
 mod fields;
 mod inputs;
 mod limits;
 mod options;
+mod renames;
 mod rows;
 mod table;
 
@@ -23,10 +25,14 @@ fn builder(files: SchemaFiles) -> DecoderBuilder {
     DecoderBuilder::new(&message_type(files))
 }
 
-/// A builder for the message `M` of some proto3 definitions.
-fn builder_of(definitions: &str) -> DecoderBuilder {
+/// The message `M` of some proto3 definitions.
+fn message_of(definitions: &str) -> MessageType {
     let schema = Schema::from_sources([("test.proto", format!("syntax = 'proto3'; {definitions}"))]).unwrap();
-    DecoderBuilder::new(&schema.message("M").unwrap())
+    schema.message("M").unwrap()
+}
+
+fn builder_of(definitions: &str) -> DecoderBuilder {
+    DecoderBuilder::new(&message_of(definitions))
 }
 
 /// The words in which a builder is refused.

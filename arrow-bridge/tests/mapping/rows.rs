@@ -53,7 +53,7 @@ fn a_wrong_path_is_refused_with_the_near_names() {
     assert!(refusal(builder(SHOP).with_select(["items.skew"])).contains("sku"));
     assert!(refusal(builder(SHOP).with_rows("itmes")).contains("items"));
     assert!(refusal(builder(SHOP).with_rows("items").with_keep(["cupon"])).contains("coupon"));
-    assert!(refusal(builder(SHOP).with_rows("id")).contains("`with_rows`"));
+    assert!(refusal(builder(SHOP).with_rows("id")).contains("`with_rows(id)`"));
     assert!(refusal(builder(SHOP).with_keep(["id"])).contains("`with_rows`"));
 }
 

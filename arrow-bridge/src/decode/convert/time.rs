@@ -17,7 +17,7 @@ use crate::decode::store::Store;
 
 const NANOS_PER_SECOND: i32 = 1_000_000_000;
 /// The years 1 to 9999.
-const TIMESTAMP_SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
+pub(super) const TIMESTAMP_SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
 /// 10,000 years.
 const DURATION_SECONDS: u64 = 315_576_000_000;
 

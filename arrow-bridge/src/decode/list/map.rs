@@ -24,13 +24,8 @@ pub(crate) struct MapRules {
 }
 
 impl MapRules {
-    pub fn new(field: &Field, path: &str) -> Self {
-        Self {
-            number: field.number(),
-            key_path: format!("{path}.key"),
-            closed_enum: Self::closed_enum(field),
-            prints: Vec::new(),
-        }
+    pub fn new(field: &Field, key_path: String) -> Self {
+        Self { number: field.number(), key_path, closed_enum: Self::closed_enum(field), prints: Vec::new() }
     }
 
     /// The type of the values of `field`, if it is a map of a closed enum.

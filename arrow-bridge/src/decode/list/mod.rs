@@ -142,6 +142,7 @@ impl List {
                 self.items.check(Chunk::of(start, &[0; CHUNK][..CHUNK.min(end - start)]), block);
             }
             self.claim_faults(faults, block);
+            block.notes.truncated_rows.iter_mut().for_each(|item| *item = self.offsets.row_of(*item));
         }
     }
 }

@@ -1,5 +1,9 @@
 //! The Arrow mapping: from a message type and options to a tree of tables and columns.
 
+mod casts;
+mod maps;
+mod overrides;
+mod place;
 mod selection;
 
 use std::collections::{HashMap, HashSet};
@@ -9,46 +13,33 @@ use arrow_schema::{DataType, Field as ArrowField};
 use zeroparser::internal::{WellKnownType, wire};
 use zeroparser::{Field, Kind, MessageType, SchemaError, SchemaErrorKind};
 
+pub(crate) use casts::{Nulls, if_absent};
+pub(crate) use overrides::{Overrides, key_and_value};
+pub(crate) use place::Place;
 pub(crate) use selection::{Selection, resolve};
 
 use super::column::Column;
 use super::convert::{Fill, Names, Relayout, Time, Unwrap, WasPresent, Widen, layout};
-use super::list::{List, MapRules};
+use super::list::List;
 use super::settings::Mapping;
 use super::store::{Bytes, Encoded, Numbers, Store, Text, TextRule, Views};
 use super::table::{Feed, Member, Table};
-use crate::{Defaults, Enums, InvalidUtf8, RecursiveAs, Strings, Unknown, Unsigned, WellKnown, names};
+use crate::{Cast, Defaults, Enums, InvalidUtf8, RecursiveAs, Strings, Unknown, Unsigned, WellKnown, names};
 
 /// A column and its Arrow type.
 pub(crate) type Typed = (Column, DataType);
 
 pub(crate) struct Planner<'a> {
     pub mapping: &'a Mapping,
+    pub overrides: Overrides,
     /// The types of the structs around the column being planned.
     enclosing: Vec<MessageType>,
     columns: usize,
 }
 
-/// Where a field or a message stands.
-#[derive(Clone)]
-pub(crate) struct Place {
-    /// The path from the row.
-    pub path: String,
-    /// The levels of nesting between it and the record's root.
-    pub depth: usize,
-}
-
-impl Place {
-    /// The place of a field of the message here. That is also the place of the field's own message.
-    pub fn of(&self, field: &Field) -> Self {
-        let dot = if self.path.is_empty() { "" } else { "." };
-        Self { path: format!("{}{dot}{}", self.path, field.name()), depth: self.depth + 1 }
-    }
-}
-
 impl<'a> Planner<'a> {
-    pub fn new(mapping: &'a Mapping) -> Self {
-        Self { mapping, enclosing: Vec::new(), columns: 0 }
+    pub fn new(mapping: &'a Mapping, overrides: Overrides) -> Self {
+        Self { mapping, overrides, enclosing: Vec::new(), columns: 0 }
     }
 
     /// The table of a row, or of a message that becomes a struct.
@@ -72,7 +63,7 @@ impl<'a> Planner<'a> {
     }
 
     fn levels(&self, place: &Place) -> usize {
-        self.mapping.max_depth.saturating_sub(place.depth)
+        self.mapping.max_depth.saturating_sub(place.depth())
     }
 
     fn members(
@@ -116,39 +107,36 @@ impl<'a> Planner<'a> {
         selection: &Selection,
         place: &Place,
     ) -> Result<Member, SchemaError> {
-        let is_filled = self.mapping.defaults == Defaults::Fill && field.has_presence() && !field.kind().is_message();
-        let (column, data_type) = match field.message_type() {
-            Some(entry) if field.is_map() => self.map(field, &entry, selection, place)?,
+        let how = self.overrides.of(field, place);
+        let mut is_nullable = how.is_nullable.unwrap_or(field.has_presence());
+        let (column, data_type) = match (field.message_type(), how.cast) {
+            (Some(entry), cast) if field.is_map() || cast == Some(Cast::Map) => {
+                self.map(field, &entry, selection, place)?
+            }
             _ if field.is_repeated() => {
                 let (items, item_type) = self.value(field, false, selection, place)?;
                 let item = Arc::new(ArrowField::new("item", item_type, false));
                 let list = List::new(field, place.path.clone(), items, item.clone(), None);
                 (Column::new(Store::Nested(Box::new(list)), false), DataType::List(item))
             }
-            _ => self.value(field, field.has_presence(), selection, place)?,
+            (None, Some(cast)) => {
+                self.count_column()?;
+                let nulls = self.nulls(field, cast, self.clock(), how.unset_is_null);
+                is_nullable = nulls.are_possible();
+                self.cast(field, cast, nulls, self.clock(), place)
+            }
+            (message, _) => {
+                let typed = self.value(field, is_nullable, selection, place)?;
+                is_nullable &= message.is_some() || self.mapping.defaults != Defaults::Fill;
+                typed
+            }
         };
-        let metadata = HashMap::from([(names::FIELD_NUMBER.to_owned(), field.number().to_string())]);
-        let arrow_field = ArrowField::new(name, data_type, field.has_presence() && !is_filled).with_metadata(metadata);
-        Ok(Member { field: arrow_field, feed: Feed::Field(field.clone()), column })
-    }
-
-    fn map(
-        &mut self,
-        field: &Field,
-        entry: &MessageType,
-        selection: &Selection,
-        place: &Place,
-    ) -> Result<Typed, SchemaError> {
-        let mut members = Vec::new();
-        for (name, part) in ["key", "value"].into_iter().zip((1..=2).filter_map(|number| entry.field_by_number(number)))
-        {
-            let (column, data_type) = self.value(&part, false, selection.within(part.number()), &place.of(&part))?;
-            members.push(Member { field: ArrowField::new(name, data_type, false), feed: Feed::Field(part), column });
-        }
-        let (entries, entry_type) = struct_of(self.table_of(entry, place, members), false);
-        let item = Arc::new(ArrowField::new("entries", entry_type, false));
-        let map = List::new(field, place.path.clone(), entries, item.clone(), Some(MapRules::new(field, &place.path)));
-        Ok((Column::new(Store::Nested(Box::new(map)), false), DataType::Map(item, false)))
+        let mut metadata = HashMap::from([(names::FIELD_NUMBER.to_owned(), field.number().to_string())]);
+        let cast = how.cast.map(|cast| cast.to_string()).or_else(|| how.text.map(|_| "text".to_owned()));
+        metadata.extend(cast.map(|cast| (names::CAST.to_owned(), cast)));
+        metadata.extend(how.name.as_ref().map(|_| (names::FIELD_NAME.to_owned(), name.to_owned())));
+        let arrow_field = ArrowField::new(how.name.as_deref().unwrap_or(name), data_type, is_nullable);
+        Ok(Member { field: arrow_field.with_metadata(metadata), feed: Feed::Field(field.clone()), column })
     }
 
     /// The column for single values of `field`: itself, or the items of its list.
@@ -159,6 +147,12 @@ impl<'a> Planner<'a> {
         selection: &Selection,
         place: &Place,
     ) -> Result<Typed, SchemaError> {
+        let how = self.overrides.of(field, place);
+        if let Some(cast) = how.cast.filter(|cast| cast.is_scalar()) {
+            self.count_column()?;
+            let nulls = if is_nullable { Nulls::Absent } else { Nulls::Never };
+            return Ok(self.cast(field, cast, nulls, self.clock(), place));
+        }
         let Some(message) = field.message_type() else {
             self.count_column()?;
             return Ok(self.scalar(field, is_nullable, place));
@@ -169,6 +163,14 @@ impl<'a> Planner<'a> {
         let repeats = self.enclosing.iter().filter(|&outer| *outer == message).count();
         let unit = self.mapping.time_unit.into();
         let typed = match message.well_known().filter(|_| is_whole && self.mapping.well_known == WellKnown::Convert) {
+            _ if how.cast == Some(Cast::Json) && !is_whole => {
+                return Err(self.overrides.refuse(place, "the message is selected in part, and JSON holds it whole"));
+            }
+            _ if how.cast == Some(Cast::Json) => self.encoded(message, is_nullable, place, true),
+            _ if let Some(new) = how.text => {
+                let store = new(&message, &place.path, self.levels(place), self.mapping.unknown);
+                self.relayout(Column::new(store, is_nullable), true)
+            }
             Some(WellKnownType::Timestamp) => {
                 self.time(&message, is_nullable, place, DataType::Timestamp(unit, Some("UTC".into())))
             }
@@ -198,7 +200,7 @@ impl<'a> Planner<'a> {
 
     /// Fails if a column for `message` at `place` would be nested too deep.
     pub fn check_depth(&self, message: &MessageType, place: &Place) -> Result<(), SchemaError> {
-        if place.depth > self.mapping.max_depth.max(wire::DEFAULT_MAX_DEPTH) {
+        if place.depth() > self.mapping.max_depth.max(wire::DEFAULT_MAX_DEPTH) {
             let why = format!("the columns of {} nest deeper than the limit (`with_max_depth`)", message.full_name());
             return Err(SchemaError::new(SchemaErrorKind::Limit, why));
         }
@@ -292,7 +294,7 @@ pub(crate) fn refuse_clashes<'a>(names: impl IntoIterator<Item = &'a String>, ow
     match names.into_iter().find(|&name| !seen.insert(name)) {
         Some(name) => {
             let why = format!(
-                "{owner} would have two columns named {name:?}; leave one out with `with_select`, or drop the option that adds it"
+                "{owner} would have two columns named {name:?}; leave one out with `with_select`, give it another name with `with_rename`, or drop the option that adds it"
             );
             Err(SchemaError::new(SchemaErrorKind::Mismatch, why))
         }

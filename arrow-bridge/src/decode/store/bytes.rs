@@ -69,6 +69,11 @@ impl Bytes {
         &self.values[self.offsets.get(row)]
     }
 
+    /// The bytes of all values.
+    pub fn total(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
         self.offsets.resize(chunk.first);
         let start = self.values.len();

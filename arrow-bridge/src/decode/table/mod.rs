@@ -27,7 +27,7 @@ pub(crate) use required::Required;
 pub(crate) use routes::{Feed, tags_of};
 pub(crate) use unknown::refusal;
 
-use super::block::{Block, CHUNK, Chunk, Width};
+use super::block::{Block, CHUNK, Chunk, Notes, Width};
 use super::column::Column;
 use super::store::{Nested, Store, Zeros};
 use crate::Unknown;
@@ -110,6 +110,10 @@ impl Table {
                 column.append(cpu, lane.chunk(chunk.first, rows), block);
                 if block.notes.faults.len() > faults {
                     place_faults(faults, &self.feeds[index], chunk, block);
+                }
+                if !block.notes.truncated_rows.is_empty() {
+                    let Notes { truncated, truncated_rows, .. } = block.notes;
+                    truncated.extend(truncated_rows.drain(..).map(|row| Span(chunk.cells[row - chunk.first]).start()));
                 }
             }
             lane.clear(rows);

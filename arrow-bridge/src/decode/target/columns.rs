@@ -12,8 +12,8 @@ use super::text;
 use crate::Defaults;
 use crate::decode::column::Column;
 use crate::decode::convert::{Unwrap, WasPresent};
-use crate::decode::list::{List, MapRules};
-use crate::decode::plan::struct_of;
+use crate::decode::list::List;
+use crate::decode::plan::{key_and_value, struct_of};
 use crate::decode::store::Store;
 use crate::decode::table::{Feed, Member, Required};
 use crate::names::wrapped;
@@ -60,8 +60,12 @@ impl Wanted<'_> {
 
 impl Fitter<'_, '_> {
     pub(super) fn field(&mut self, field: &Field, wanted: &Wanted) -> Result<Planned, SchemaError> {
+        let is_cast_to_map = self.planner.overrides.of(field, &wanted.place).cast == Some(crate::Cast::Map);
         match (wanted.field.data_type(), field.message_type()) {
-            (DataType::Map(entries, false), Some(entry)) if field.is_map() => self.map(field, &entry, entries, wanted),
+            (DataType::Map(entries, false), Some(entry)) if field.is_map() || is_cast_to_map => {
+                self.map(field, &entry, entries, wanted)
+            }
+            _ if is_cast_to_map => Err(self.unsuited(wanted)),
             _ if field.is_map() => Err(wanted.refuse(field)),
             (to @ (DataType::List(item) | DataType::LargeList(item)), _) if field.is_repeated() => {
                 let (items, _) = self.value(field, Absent::Zero, &wanted.inner(item, None))?;
@@ -90,31 +94,28 @@ impl Fitter<'_, '_> {
             return Err(wanted.refuse(field));
         }
         let (mut members, mut required) = (Vec::new(), Vec::new());
-        for (column, part) in parts.iter().zip((1..=2).filter_map(|number| entry.field_by_number(number))) {
+        for (column, part) in parts.iter().zip(key_and_value(entry).into_iter().flatten()) {
             let inner = wanted.inner(column, Some(&part));
-            if members.is_empty() && super::scalars::merges_values(part.kind(), column.data_type()) {
+            let is_cast = self.planner.overrides.of(&part, &inner.place).cast.is_some();
+            if members.is_empty() && !is_cast && super::scalars::merges_values(part.kind(), column.data_type()) {
                 let (name, to) = (&wanted.column, column.data_type());
                 return Err(mismatch(format!("column {name:?}: different keys could become the same {to}")));
             }
-            let (planned, if_absent) = self.value(&part, Absent::Zero, &inner)?;
+            let (planned, if_absent) = match members.is_empty() || field.is_map() {
+                true => self.value(&part, Absent::Zero, &inner)?,
+                false => self.field(&part, &inner)?,
+            };
             required.extend(if_absent.map(|cause| Required::new(members.len(), &inner.place.path, cause)));
             members.push(Member { field: column.as_ref().clone(), feed: Feed::Field(part), column: planned });
         }
-        let mut table = self.planner.table_of(entry, &wanted.place, members);
-        table.required = required;
-        let path = &wanted.place.path;
-        let map = List::new(
-            field,
-            path.clone(),
-            struct_of(table, false).0,
-            entries.clone(),
-            Some(MapRules::new(field, path)),
-        );
-        Ok((Column::new(Store::Nested(Box::new(map)), false), None))
+        Ok((self.planner.map_of(field, members, required, entries, &wanted.place)?, None))
     }
 
     /// The column for single values of `field`.
     fn value(&mut self, field: &Field, absent: Absent, wanted: &Wanted) -> Result<Planned, SchemaError> {
+        if let Some(cast) = self.planner.overrides.of(field, &wanted.place).cast {
+            return self.cast(field, cast, absent, wanted);
+        }
         let Some(message) = field.message_type() else {
             self.planner.count_column()?;
             return self.scalar(field, absent, wanted);

@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_schema::{Field as ArrowField, FieldRef, Fields};
-use zeroparser::{MessageType, SchemaError};
+use zeroparser::{Field, MessageType, SchemaError};
 
 use super::fitter::{Fitter, Wanted, mismatch};
 use super::shape::{Source, can_be_all_null};
 use super::text;
 use crate::decode::column::Column;
-use crate::decode::plan::Place;
+use crate::decode::plan::{Place, refuse_clashes};
 use crate::decode::store::{Bytes, Store};
 use crate::decode::table::{Feed, Member, Required, Table};
 use crate::{Unknown, names};
@@ -35,8 +35,11 @@ impl Fitter<'_, '_> {
         if let Some(twice) = columns.iter().find(|column| !seen.insert(column.name())) {
             return Err(mismatch(format!("the table has two columns named \"{prefix}{}\"", twice.name())));
         }
-        let mut offered: Vec<_> =
-            names::columns(message).into_iter().map(|(name, field)| (name, Feed::Field(field))).collect();
+        let offer = |(name, field): (String, Field)| {
+            (self.planner.overrides.name_at(&place.of(&field)).map_or(name, str::to_owned), Feed::Field(field))
+        };
+        let mut offered: Vec<_> = names::columns(message).into_iter().map(offer).collect();
+        refuse_clashes(offered.iter().map(|(name, _)| name), message.full_name())?;
         let spread = offered.iter().filter(
             |(_, feed)| matches!(feed, Feed::Field(field) if field.kind().is_message() && !field.is_repeated()),
         );
@@ -56,8 +59,11 @@ impl Fitter<'_, '_> {
         let mut sources: Vec<Option<Source>> = columns.iter().map(|_| None).collect();
         let (mut members, mut required) = (Vec::new(), Vec::new());
         for ((name, feed), taker) in offered.into_iter().zip(takers) {
-            let dot = if place.path.is_empty() { "" } else { "." };
-            let place = Place { path: format!("{}{dot}{name}", place.path), depth: place.depth + 1 };
+            let place = match &feed {
+                Feed::Field(field) if !field.is_extension() => place.of(field),
+                Feed::Field(field) => place.step(&name, field.number()),
+                _ => place.step(&name, 0),
+            };
             let Some(group) = taker.map(|index| &groups[index]) else {
                 self.skipped_fields.push(place.path);
                 continue;

@@ -5,6 +5,7 @@
 //! table's order, with nulls for those that nothing fills.
 
 mod calendar;
+mod casts;
 mod checked;
 mod columns;
 mod fitter;
@@ -17,12 +18,12 @@ mod text;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow_schema::{DataType, Field as ArrowField, SchemaRef};
+use arrow_schema::{DataType, Field as ArrowField, FieldRef, SchemaRef};
 use zeroparser::{MessageType, SchemaError};
 
 use super::keep::Kept;
 use super::meta::Meta;
-use super::plan::{Place, Planner};
+use super::plan::{Place, Planner, resolve};
 use super::rows::RowPath;
 use super::settings::Settings;
 use super::table::Table;
@@ -82,11 +83,12 @@ impl Target {
         };
         let (mut kept, mut meta) = (Vec::new(), Vec::new());
         for name in &settings.keep {
-            let column = claim(name).ok_or_else(|| {
-                mismatch(format!(
-                    "`with_keep({name})`: the table has no column {name:?} or {:?}",
-                    name.replace('.', "_")
-                ))
+            let fields = resolve(&settings.message, name, "`with_keep`")?;
+            let place = fields.iter().fold(Place::default(), |place, field| place.of(field));
+            let wanted = fitter.planner.overrides.name_at(&place).unwrap_or(name);
+            let column = claim(wanted).ok_or_else(|| {
+                let joined = wanted.replace('.', "_");
+                mismatch(format!("`with_keep({name})`: the table has no column {wanted:?} or {joined:?}"))
             })?;
             kept.push(fitter.kept(&settings.message, name, path.as_deref_mut(), column)?);
         }
@@ -98,7 +100,16 @@ impl Target {
         }
 
         let own: Vec<_> = (0..fields.len()).filter(|index| !context.contains(index)).collect();
-        let (table, own_sources) = fitter.table(row, &own.iter().map(|&i| fields[i].clone()).collect(), "", place)?;
+        let unflattened = |column: &FieldRef| match settings.flatten {
+            true => Arc::new(column.as_ref().clone().with_name(fitter.planner.overrides.unflatten(
+                column.name(),
+                row,
+                place,
+            ))),
+            false => column.clone(),
+        };
+        let columns = own.iter().map(|&index| unflattened(&fields[index])).collect();
+        let (table, own_sources) = fitter.table(row, &columns, "", place)?;
         for (&index, source) in own.iter().zip(own_sources) {
             sources[index] = source;
         }
@@ -126,7 +137,11 @@ impl Fitter<'_, '_> {
     ) -> Result<Kept, SchemaError> {
         let (level, depth, fields) = Kept::locate(root, path, rows)?;
         // The column is read through the messages on its way, as one named `a.b` is.
-        let names: Vec<_> = path.split('.').map(str::trim).skip(depth).collect();
+        let (mut place, mut names) = (level.place.clone(), Vec::new());
+        for (name, field) in path.split('.').map(str::trim).skip(depth).zip(&fields) {
+            place = place.of(field);
+            names.push(self.planner.overrides.name_at(&place).unwrap_or(name));
+        }
         let dotted = vec![column.clone().with_name(names.join("."))].into();
         let skipped = self.skipped_fields.len();
         let prefix = path.split_inclusive('.').take(depth).collect::<String>();
