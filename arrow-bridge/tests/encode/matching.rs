@@ -82,7 +82,7 @@ fn a_flattened_table_outlives_a_renamed_message_field() {
     check_with(&renamed, &rows, &["4204 1202 0801"]);
     assert_eq!(renamed.build(&rows.schema()).unwrap().renamed_columns(), [("old".to_owned(), "new".to_owned())]);
     let reused = EncoderBuilder::new(&row("A new = 8; A old = 10;"));
-    assert!(refusal(&reused, &rows).contains("`with_match_by`"));
+    assert!(refusal(&reused, &rows).contains("`with_match_by(name)`"));
     check_with(&reused.clone().with_match_by(MatchBy::Number), &rows, &["4204 1202 0801"]);
     check_with(&reused.with_match_by(MatchBy::Name), &rows, &["5204 1202 0801"]);
 }
@@ -90,10 +90,10 @@ fn a_flattened_table_outlives_a_renamed_message_field() {
 #[test]
 fn the_user_decides_when_name_and_number_disagree() {
     let rows = numbered("maybe", "1");
-    assert!(refusal(&builder(OPEN), &rows).contains("`with_match_by`"));
+    assert!(refusal(&builder(OPEN), &rows).contains("`with_match_by(name)`"));
     check_with(&builder(OPEN).with_match_by(MatchBy::Name), &rows, &["5801"]);
     check_with(&builder(OPEN).with_match_by(MatchBy::Number), &rows, &["0801"]);
-    assert!(refusal(&builder(OPEN), &numbered("maybe", "999")).contains("`with_match_by`"));
+    assert!(refusal(&builder(OPEN), &numbered("maybe", "999")).contains("`with_match_by(name)`"));
     assert!(refusal(&builder(OPEN), &numbered("maybe", "one")).contains("no number"));
 }
 
