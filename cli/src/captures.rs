@@ -127,11 +127,7 @@ impl Captures {
         if self.filtered > 0 {
             counts.push(format!("{} of other schema ids or topics", counted(self.filtered, "record")));
         }
-        let describe = |(id, records): (&SchemaId, &u64)| format!("schema id {id} on {}", counted(*records, "record"));
-        counts.extend(self.schema_ids.iter().take(SHOWN_IDS).map(describe));
-        if self.schema_ids.len() > SHOWN_IDS {
-            counts.push(counted((self.schema_ids.len() - SHOWN_IDS) as u64, "more schema id"));
-        }
+        counts.extend(describe_ids(&self.schema_ids));
         counts
     }
 
@@ -186,6 +182,13 @@ pub fn open_input(options: &CaptureOptions, input: &Input) -> Result<(CaptureOpt
     let is_pipe = input.size().is_none();
     let source = if is_pipe { Box::new(Pipe::new(input.open()?)?) } else { input.open()? };
     Ok((options.clone().with_file_name(input.name()).with_live(is_pipe), source))
+}
+
+/// The summary's counts of records for each Confluent schema id.
+pub fn describe_ids(ids: &BTreeMap<SchemaId, u64>) -> impl Iterator<Item = String> {
+    let describe = |(id, records): (&SchemaId, &u64)| format!("schema id {id} on {}", counted(*records, "record"));
+    let more = (ids.len() > SHOWN_IDS).then(|| counted((ids.len() - SHOWN_IDS) as u64, "more schema id"));
+    ids.iter().take(SHOWN_IDS).map(describe).chain(more)
 }
 
 /// Whether `name` is the message's full name or an end of it.

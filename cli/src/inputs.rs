@@ -34,11 +34,6 @@ impl Input {
         self.size
     }
 
-    /// The key and value of each folder on its path that is named as Hive names a partition: `day=5`.
-    pub fn partitions(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.path.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='))
-    }
-
     /// Starts reading it, unbuffered.
     pub fn open(&self) -> Result<Box<dyn Read + Send>> {
         if is_standard(&self.path) {
@@ -53,7 +48,7 @@ fn cant_read(path: &Path) -> String {
 }
 
 /// The inputs in the order given. A folder stands for the files under it, sorted by name, except
-/// those that begin with `.` or `_`, as Hadoop's markers and checksums do.
+/// those that begin with `.` or `_`, as Hadoop's markers and checksums do. A partition such as `_kind=a` counts.
 pub fn list(paths: &[PathBuf]) -> Result<Vec<Input>> {
     if paths.iter().filter(|path| is_standard(path)).count() > 1 {
         return Err(wrong_call("standard input (-) can be read only once"));
@@ -75,7 +70,10 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<Input>> {
 }
 
 fn files_under(folder: &Path) -> Result<Vec<Input>> {
-    let is_shown = |entry: &DirEntry| !matches!(entry.file_name().as_encoded_bytes(), [b'.' | b'_', ..]);
+    let is_shown = |entry: &DirEntry| match entry.file_name().as_encoded_bytes() {
+        [b'_', rest @ ..] => entry.file_type().is_dir() && rest.contains(&b'='),
+        name => !name.starts_with(b"."),
+    };
     let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
     for entry in walk.into_iter().filter_entry(is_shown) {

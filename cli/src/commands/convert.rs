@@ -1,5 +1,7 @@
 //! `zeroparser convert`.
 
+mod column;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,6 +11,7 @@ use zeroparser::{Framing, MessageType};
 use zeroparser_arrow::{Counts, DecoderBuilder, MetaColumn};
 use zeroparser_tables::{Chunk, Event, Finished, Pipeline};
 
+use self::column::ColumnFlags;
 use crate::captures::Captures;
 use crate::flags::values::size;
 use crate::flags::{CaptureFlags, MappingFlags, SchemaFlags, given};
@@ -29,6 +32,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
   zeroparser convert orders.pb -s shop.proto -m Order -o orders.parquet
   zeroparser convert orders.pb -s shop.proto -m Order --rows items --keep id --select sku,quantity
   zeroparser convert orders.pb -s shop.proto -m Order --partition-by 'date(placed_at),status' -o orders
+  zeroparser convert dump.parquet --column value -s shop.proto -m Order -o orders.parquet
   zeroparser convert robot.mcap --topic /imu --meta -o imu.arrow
   kcat -C -e -t orders -f '%R%s' | zeroparser convert - -s shop.proto -o orders.parquet")]
 pub struct Convert {
@@ -46,6 +50,9 @@ pub struct Convert {
     captures: CaptureFlags,
 
     #[command(flatten)]
+    column: ColumnFlags,
+
+    #[command(flatten)]
     rejects: RejectFlags,
 
     #[command(flatten)]
@@ -58,6 +65,9 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self, is_quiet: bool) -> Result<()> {
+        if let Some(column) = &self.column.column {
+            return self.run_on_column(column, is_quiet);
+        }
         let output = self.output.check()?;
         let inputs = inputs::list(&self.captures.inputs)?;
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
@@ -97,20 +107,27 @@ impl Convert {
         {
             report.warn(&warning);
         }
+        let mut summary = self.summary(captures.records(), rows, rejected, &counts, &report);
+        summary.extend(captures.finish());
+        report.finish(&summary);
+        Ok(())
+    }
+
+    /// The counts that every run ends with. It also warns of a run that was cut short.
+    fn summary(&self, records: u64, rows: u64, rejected: u64, counts: &[Counts], report: &Report) -> Vec<String> {
+        let total = |count: fn(&Counts) -> u64| counts.iter().map(count).sum::<u64>();
         if interrupt::is_finishing() {
             report.warn("interrupted: the output holds only the records that had arrived");
         }
         let mut summary = match self.output.limit() {
             Some(limit) if limit as u64 == rows => vec![format!("stopped after {}", counted(rows, "row"))],
-            _ => vec![counted(captures.records(), "record"), counted(rows, "row")],
+            _ => vec![counted(records, "record"), counted(rows, "row")],
         };
         summary.extend([counted(rejected, "reject"), counted(total(Counts::unknown_fields), "unknown field")]);
         if total(Counts::truncated_nanos) > 0 {
             summary.push(format!("{} with truncated nanoseconds", counted(total(Counts::truncated_nanos), "value")));
         }
-        summary.extend(captures.finish());
-        report.finish(&summary);
-        Ok(())
+        summary
     }
 
     /// Refuses a run that would replace a file that it reads, or write two outputs to one.
@@ -135,11 +152,14 @@ impl Convert {
             Some((_, true)) => &[MetaColumn::SchemaId],
             _ => &[],
         };
-        let builder = self.mapping.builder(message, framed)?;
+        Ok(self.limited(self.mapping.builder(message, framed)?))
+    }
+
+    fn limited(&self, builder: DecoderBuilder) -> DecoderBuilder {
         let builder = given(builder, self.output.batch_bytes, DecoderBuilder::with_batch_bytes);
         let builder = given(builder, self.captures.max_depth, DecoderBuilder::with_max_depth);
         let builder = given(builder, self.output.batch_rows, DecoderBuilder::with_batch_rows);
-        Ok(given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory))
+        given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory)
     }
 }
 

@@ -42,6 +42,7 @@ fn a_folders_name_is_a_column() {
         ("place.city=X", "3a03120158"),
         ("at=1970-01-01 00%3A00%3A05", "42020805"),
         ("id=9", ""),
+        ("_run=1/paid=true", "1801"),
     ] {
         assert_eq!(
             with_part(path, vec![ids()]).lines(&format!("encode t {ENCODE}")),

@@ -1,5 +1,6 @@
 //! Target schemas, size caps and compaction, through the command line.
 
+mod column;
 mod compact;
 mod folders;
 mod sizes;

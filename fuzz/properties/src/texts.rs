@@ -103,7 +103,12 @@ pub fn documents(input: &mut Unstructured, met: &mut Met) -> Result<()> {
     let (file, texts) = file(input, &message, format)?;
     let mut file = file.into_bytes();
     let found = split(DocumentReader::new(&message, &file[..]), &file);
-    assert!(found.into_iter().map(|document| document.1).eq(texts.iter().map(|text| Some(text.trim_end().as_bytes().into()))));
+    assert!(
+        found
+            .into_iter()
+            .map(|document| document.1)
+            .eq(texts.iter().map(|text| Some(text.trim_end().as_bytes().into())))
+    );
     met.valid += texts.len();
 
     damage(&mut changes, &mut file)?;

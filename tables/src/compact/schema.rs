@@ -16,6 +16,7 @@ use crate::read::parquet::schema::children;
 
 const FIELD_NUMBER: &str = "protobuf.field_number";
 const PARENT_NUMBERS: &str = "protobuf.parent_numbers";
+const CAST: &str = "protobuf.cast";
 const CONTEXT: &str = "protobuf.context";
 /// Metadata by which readers identify a column in place of its name.
 const IDENTIFIERS: [&str; 3] = [FIELD_NUMBER, PARENT_NUMBERS, PARQUET_FIELD_ID_META_KEY];
@@ -263,11 +264,20 @@ fn pair(ours: &[Node], others: &[Node], path: &impl Fn(&str) -> String) -> Resul
 /// the first file's list of an enum's values as null.
 fn merge_metadata(ours: &mut Field, other: &Field, path: &str) -> Result<(), Difference> {
     let (mine, theirs) = (ours.metadata_mut(), other.metadata());
+    let are_numbered = mine.contains_key(FIELD_NUMBER) && theirs.contains_key(FIELD_NUMBER);
     for key in IDENTIFIERS {
         match (mine.get(key), theirs.get(key)) {
             (Some(a), Some(b)) if a != b => return differ(path, format!("{key} {a:?}"), format!("{key} {b:?}")),
             (None, Some(value)) => drop(mine.insert(key, value)),
             _ => {}
+        }
+    }
+    // Hex digits and a string are both text. A tool that rewrites a file drops the cast with the field number.
+    if are_numbered {
+        let [a, b] = [&*mine, theirs]
+            .map(|metadata| metadata.get(CAST).map_or("not cast".into(), |to| format!("cast to {to:?}")));
+        if a != b {
+            return differ(path, a, b);
         }
     }
     // JSON has a logical type of its own, which is compared with the storage.
