@@ -85,6 +85,16 @@ fn unknown_fields_come_back_with_their_wire_types() {
 }
 
 #[test]
+fn a_number_stands_in_for_a_required_field_only_with_a_value_of_that_field() {
+    let source = "enum E { A = 1; } message M { required E e = 1; }";
+    let message = Schema::from_sources([("a.proto", source)]).unwrap().sole_message().unwrap();
+    assert_eq!(parse(&message, "1: 1").unwrap(), b"\x08\x01");
+    for text in ["1: 2", "1: 'a'"] {
+        assert_eq!(parse(&message, text).unwrap_err().kind(), ErrorKind::MissingRequired);
+    }
+}
+
+#[test]
 fn a_string_keeps_its_bytes_and_cannot_drive_a_terminal() {
     let wire = b"\x12\x09\xc3\xa9\xff\x1b\xe2\x80\xae\xc2\x9b";
     let text = print(TextPrinter::new(&ITEM), wire);
