@@ -6,7 +6,7 @@ use std::mem;
 
 use crate::parser::{Checked, Item, MergeSpace, Merged, Occurrences, check_message, check_size};
 use crate::wire::{self, RawField, Span};
-use crate::{Error, ErrorKind, Field, MessageType, NodeValue, Parser, UnknownField, WireValue};
+use crate::{Error, ErrorKind, Field, FieldRef, MessageType, NodeValue, Parser, UnknownField, Value, WireValue};
 
 /// Faults reported for one record. Without a bound, a small record could have millions.
 const MOST_FAULTS: usize = 100;
@@ -95,7 +95,10 @@ impl Validator {
     /// Only a record with no damage is searched for missing fields and has its unknown ones counted.
     /// A missing field has no offset, so its path has indexes and keys: `items[2].sku`.
     pub fn validate(&mut self, wire: &[u8]) -> Result<(), Vec<Error>> {
-        if !self.has_required && wire.len() <= LARGEST_PARSED && self.parser.knows_all_of(wire) {
+        if wire.len() <= LARGEST_PARSED
+            && let Some(message) = self.parser.parse_known(wire)
+            && (!self.has_required || is_complete(Value::Message(message), &self.required))
+        {
             return Ok(());
         }
         check_size(wire).map_err(|error| vec![error])?;
@@ -150,6 +153,23 @@ fn required_counts(root: &MessageType) -> Vec<usize> {
         }
     }
     counts.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// Whether every message in `value` has its required fields.
+fn is_complete(value: Value, required: &[usize]) -> bool {
+    match value {
+        Value::Message(message) => {
+            let mut missing = required[message.id() as usize];
+            let holds_complete = |(field, value): (FieldRef, _)| {
+                missing -= usize::from(field.def.is_required);
+                !field.def.kind.is_message() || is_complete(value, required)
+            };
+            message.fields().all(holds_complete) && missing == 0
+        }
+        Value::List(list) => list.iter().all(|element| is_complete(element, required)),
+        Value::Map(map) => map.iter().all(|(_, value)| is_complete(value, required)),
+        _ => true,
+    }
 }
 
 /// Checks a message field by field, so that one bad field doesn't hide the next.

@@ -37,7 +37,7 @@ fn parse(message: &MessageType, text: &str) -> Result<Vec<u8>, Error> {
 }
 
 #[test]
-fn a_message_has_the_text_and_the_bytes_that_protoc_gives_it() {
+fn a_message_has_the_text_and_the_bytes_that_googles_runtime_gives_it() {
     let text = r#"id: -1
 name: "a\"\n"
 marks: -1

@@ -41,6 +41,11 @@ impl<'p, 'w> Message<'p, 'w> {
     }
 
     #[inline]
+    pub(crate) fn id(&self) -> u32 {
+        self.id
+    }
+
+    #[inline]
     pub(crate) fn def(&self) -> &'p MessageDef {
         &self.tables().messages[self.id as usize]
     }

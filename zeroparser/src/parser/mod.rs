@@ -145,9 +145,10 @@ impl Parser {
         }
     }
 
-    /// Whether the record is valid and has no unknown field at any depth.
-    pub(crate) fn knows_all_of(&mut self, wire: &[u8]) -> bool {
-        self.build(wire).is_some() && !self.scratch.saw_unknown
+    /// The message, if the record is valid and has no unknown field at any depth.
+    pub(crate) fn parse_known<'p, 'w>(&'p mut self, wire: &'w [u8]) -> Option<Message<'p, 'w>> {
+        let node = self.build(wire).filter(|_| !self.scratch.saw_unknown)?;
+        Some(Message::new(&self.tree, wire, self.tree.root.id, node))
     }
 
     /// Gives the verdict of [`parse`](Self::parse) without building a message.

@@ -151,7 +151,8 @@ impl Reader<'_> {
         // It sorts with the unknown fields, unless it stands in for a required one.
         let sets = |&rank: &usize| {
             let (field, raw) = (&def.fields[rank], wire::read_field(bytes, 0, bytes.len(), levels));
-            let is_listed = |bits| !field.is_closed_enum || tables.enums[field.type_id as usize].name_of(bits as i32).is_some();
+            let is_listed =
+                |bits| !field.is_closed_enum || tables.enums[field.type_id as usize].name_of(bits as i32).is_some();
             field.is_required && raw.is_ok_and(|raw| raw.wire_type == field.kind.wire_type() && is_listed(raw.bits))
         };
         Ok(declared.filter(sets).map_or(UNKNOWN, |rank| rank as u32))
