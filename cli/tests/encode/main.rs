@@ -148,7 +148,12 @@ fn a_bad_line_stops_the_run_or_is_set_aside() {
     let entry = desk.reject();
     let place = ["record", "line", "offset", "at", "payload"].map(|key| entry[key].clone());
     assert_eq!(place, [json!(1), json!(3), json!(4), json!(9), json!("eyJjb3VudCI6LTF9")]);
-    desk.fails("encode - -o out --max-record-bytes 4", lines, 1, "line 3: the line is longer than the limit of 4");
+    desk.fails(
+        "encode - -o out --max-record-bytes 4",
+        lines,
+        1,
+        "line 3: the record's text is longer than the limit of 4",
+    );
     assert_eq!(desk.output("encode - -o - --max-record-bytes 4 --on-error skip", lines), [0, 0]);
 }
 

@@ -1,5 +1,6 @@
 //! `print` and `validate`, run as a user runs them.
 
+mod editing;
 mod print;
 mod validate;
 

@@ -70,7 +70,7 @@ pub(super) fn write_quoted(out: &mut Vec<u8>, bytes: &[u8], is_text: bool) {
         for (at, letter) in chunk.valid().char_indices() {
             let bytes = &chunk.valid().as_bytes()[at..at + letter.len_utf8()];
             match letter {
-                '"' | '\\' => out.extend_from_slice(&[b'\\', bytes[0]]),
+                '"' | '\'' | '\\' => out.extend_from_slice(&[b'\\', bytes[0]]),
                 ' '..='~' => out.push(bytes[0]),
                 '\n' => out.extend_from_slice(b"\\n"),
                 '\r' => out.extend_from_slice(b"\\r"),

@@ -1,71 +1,90 @@
-//! ProtoJSON, one message on each line.
+//! Messages as text: ProtoJSON in any layout, or text format.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use zeroparser::internal::RejectEntry;
-use zeroparser::{Error, ErrorKind, JsonParser};
+use zeroparser::{Document, DocumentFormat, DocumentReader, Error, JsonParser, MessageType, TextParser};
 
-use super::Sink;
+use super::{Encode, Sink};
+use crate::flags::given;
 use crate::inputs::Input;
 use crate::terminal::with_flags;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Format {
+    /// ProtoJSON: lines, pretty-printed messages or an array
+    #[value(alias = "jsonl")]
+    Json,
+    /// Protobuf's text format, with --- between records
+    #[value(alias = "txtpb", alias = "textproto")]
+    Text,
+}
 
-/// Writes a record for each line that isn't blank. One of more than `longest` bytes is bad.
-pub(super) fn encode(
-    input: &Input,
-    bytes: impl Read,
-    parser: &JsonParser,
+/// Encodes the inputs that are text.
+pub(super) struct Texts {
+    message: MessageType,
+    json: JsonParser,
+    text: TextParser,
+    format: Option<DocumentFormat>,
     longest: usize,
-    sink: &mut Sink,
-) -> Result<()> {
-    let (file, mut reader) = (input.name(), BufReader::with_capacity(256 << 10, bytes));
-    let cant_read = || format!("can't read {file}");
-    let (mut line, mut wire, mut next_offset, mut next_record) = (Vec::new(), Vec::new(), 0, 0_u64);
-    let room = (longest as u64).saturating_add((BYTE_ORDER_MARK.len() + "\r\n".len()) as u64);
-    for number in 1_u64.. {
-        let offset = next_offset;
-        line.clear();
-        next_offset += reader.by_ref().take(room).read_until(b'\n', &mut line).with_context(cant_read)?;
-        let is_cut = line.len() as u64 == room && !line.ends_with(b"\n");
-        if line.is_empty() {
-            break;
-        } else if is_cut {
-            next_offset += reader.skip_until(b'\n').with_context(cant_read)?;
+}
+
+impl Texts {
+    pub fn new(message: &MessageType, flags: &Encode) -> Self {
+        let json = JsonParser::new(message).with_ignore_unknown(flags.ignore_extra_columns);
+        let text = TextParser::new(message).with_ignore_unknown(flags.ignore_extra_columns);
+        Self {
+            message: message.clone(),
+            json: given(json, flags.max_depth, JsonParser::with_max_depth),
+            text: given(text, flags.max_depth, TextParser::with_max_depth),
+            format: flags.from.map(|format| match format {
+                Format::Json => DocumentFormat::Json,
+                Format::Text => DocumentFormat::Text,
+            }),
+            longest: flags.max_record_bytes,
         }
-        let mut text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii_end();
-        wire.clear();
-        let parsed = if is_cut || text.len() > longest {
-            text = &[];
-            let cause = format!("the line is longer than the limit of {longest} bytes (--max-record-bytes)");
-            Err(Error::new(ErrorKind::Limit, cause))
-        } else if text.is_empty() {
-            continue;
-        } else {
-            parser.parse(text, &mut wire)
-        };
-        match parsed {
-            Ok(()) => sink.write(&wire)?,
-            Err(error) => {
-                let separator = if error.offset().is_some() || !error.field_path().is_empty() { "," } else { ":" };
-                sink.rejects.add_described(&format_args!("{file}: line {number}{separator} {error}"), || {
-                    let entry = RejectEntry {
-                        file: Some(&file),
-                        record: Some(next_record),
-                        line: Some(number),
-                        offset: Some(offset as u64),
-                        at: Some(error.offset().unwrap_or(0)),
-                        field: error.field_path(),
-                        error: &with_flags(error.cause()),
-                        payload: Some(text),
-                        ..RejectEntry::default()
-                    };
-                    entry.to_json()
-                })?;
+    }
+
+    /// Writes a record for each message.
+    pub fn encode(&self, input: &Input, bytes: impl Read, sink: &mut Sink) -> Result<()> {
+        let reader = DocumentReader::new(&self.message, bytes).with_max_record_bytes(self.longest);
+        let mut reader = given(reader, self.format, DocumentReader::with_format);
+        let (file, mut wire) = (input.name(), Vec::new());
+        while let Some(document) = reader.next_document().with_context(|| format!("can't read {file}"))? {
+            wire.clear();
+            let parsed = document.text().and_then(|text| match document.format() {
+                DocumentFormat::Text => self.text.parse(text, &mut wire),
+                _ => self.json.parse(text, &mut wire),
+            });
+            match parsed {
+                Ok(()) => sink.write(&wire)?,
+                Err(error) => reject(&file, &document, &error, sink)?,
             }
         }
-        next_record += 1;
+        Ok(())
     }
-    Ok(())
+}
+
+/// The place is the faulty byte's line, and its offset in that line.
+fn reject(file: &str, document: &Document, error: &Error, sink: &mut Sink) -> Result<()> {
+    let (at, field, cause) = (error.offset(), error.field_path(), with_flags(error.cause()));
+    let (line, byte) = document.line_and_byte(at.unwrap_or(0));
+    let byte = at.map(|_| format!(", byte {byte}")).unwrap_or_default();
+    let in_field = if field.is_empty() { String::new() } else { format!(", field {field}") };
+    sink.rejects.add_described(&format_args!("{file}: line {line}{byte}{in_field}: {cause}"), || {
+        let entry = RejectEntry {
+            file: Some(file),
+            record: Some(document.record()),
+            line: Some(line),
+            offset: Some(document.offset()),
+            at: Some(at.unwrap_or(0)),
+            field,
+            error: &cause,
+            payload: Some(document.text().unwrap_or_default()),
+            ..RejectEntry::default()
+        };
+        entry.to_json()
+    })
 }

@@ -1,4 +1,4 @@
-//! `zeroparser encode`: tables or ProtoJSON lines to a capture.
+//! `zeroparser encode`: tables, ProtoJSON or text format to a capture.
 
 mod lines;
 mod tables;
@@ -10,10 +10,11 @@ use anyhow::Result;
 use arrow_schema::Schema;
 use clap::{Args, ValueEnum};
 use zeroparser::internal::message_indexes;
-use zeroparser::{CaptureWriter, Compression, Framing, JsonParser, MessageType};
+use zeroparser::{CaptureWriter, Compression, Framing, MessageType};
 use zeroparser_arrow::{EncoderBuilder, MatchBy, TimeUnit};
 use zeroparser_tables::internal::PartitionFolder;
 
+use self::lines::{Format, Texts};
 use self::tables::Tables;
 use crate::flags::values::{depth, size, word};
 use crate::flags::{SchemaFlags, given};
@@ -26,19 +27,24 @@ use crate::terminal::counted;
 
 const FRAMINGS: &[&str] = &["varint", "single", "u32be", "u32le", "grpc", "tfrecord", "hex", "base64"];
 
-/// Encode tables or ProtoJSON lines as a capture
+/// Encode tables, ProtoJSON or text format as a capture
 #[derive(Args)]
 #[command(after_help = "Examples:
   zeroparser encode orders.parquet -s shop.proto -m Order -o orders.pb
+  zeroparser encode orders.txtpb -s shop.proto -m Order -o orders.pb
   zeroparser encode orders.jsonl -s shop.proto -m Order --framing u32be --confluent-id 7 -o orders.kafka")]
 pub struct Encode {
-    /// Parquet, Arrow IPC or ProtoJSON lines, plain or in gzip or zstd; a folder of them; or - for standard input
+    /// Parquet, Arrow IPC, ProtoJSON or text format, plain or in gzip or zstd; a folder of them; or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
     /// The capture to write, or - for standard output
     #[arg(short, long, value_name = "OUTPUT")]
     output: PathBuf,
+
+    /// The format of inputs that are text [default: what each starts like]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    from: Option<Format>,
 
     /// How records are set apart
     #[arg(long, default_value = "varint", value_parser = word::<Framing>(FRAMINGS), ignore_case = true)]
@@ -55,7 +61,7 @@ pub struct Encode {
     #[command(flatten)]
     schema: SchemaFlags,
 
-    /// Leave out columns, or JSON keys and enum names, that the schema lacks
+    /// Leave out columns, or names of fields and enum values in text, that the schema lacks
     #[arg(long, help_heading = "Columns")]
     ignore_extra_columns: bool,
 
@@ -71,7 +77,7 @@ pub struct Encode {
     #[command(flatten)]
     rejects: RejectFlags,
 
-    /// The longest line of JSON
+    /// The longest text of one record
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, help_heading = "Limits")]
     max_record_bytes: usize,
 
@@ -117,15 +123,14 @@ impl Encode {
         let (writer, rejects) = (self.writer(&message, &report)?, self.rejects.open(None, &report)?);
         let mut sink = Sink { writer, records: 0, rejects, report };
         let mut tables = Tables::new(self.encoder(&message), &message, self.ignore_extra_columns);
-        let json = JsonParser::new(&message).with_ignore_unknown(self.ignore_extra_columns);
-        let json = given(json, self.max_depth, JsonParser::with_max_depth);
+        let texts = Texts::new(&message, &self);
         let mut unread = None;
         for input in &inputs {
             match stored::open(input, stored::options(self.max_batch_memory), &sink.report)? {
                 Contents::Table(reader) => tables.encode(input, reader, &mut sink)?,
                 Contents::Other(bytes) => {
                     unread = unread.or_else(|| PartitionFolder::of_file(input.path(), &Schema::empty(), None).pop());
-                    lines::encode(input, bytes, &json, self.max_record_bytes, &mut sink)?;
+                    texts.encode(input, bytes, &mut sink)?;
                 }
             }
         }
