@@ -67,8 +67,9 @@ impl Splitter {
                 Some(b']') if self.is_in_array => (self.is_in_array, self.expects_array) = (false, true),
                 Some(b',') if self.is_in_array => {}
                 Some(_) if cursor.eat_byte_order_mark()? => continue,
-                Some(_) => {
-                    self.expects_array = false;
+                Some(first) => {
+                    // A stray line may come before an array, but among messages an array is a fault.
+                    self.expects_array &= first != b'{';
                     return self.document(cursor).map(Some);
                 }
             }

@@ -95,8 +95,12 @@ impl<'j> Json<'j> {
             self.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0);
-        Error::new(ErrorKind::Json, format!("not JSON: {cause}"))
-            .at(self.offset + earlier_lines + error.column().saturating_sub(1))
+        let at = earlier_lines + error.column().saturating_sub(1);
+        let found = self.text.get(at..).filter(|_| cause.starts_with("expected") || cause.starts_with("key"));
+        let found = found
+            .and_then(|rest| rest.split_ascii_whitespace().next())
+            .map(|word| format!(", found {}", text::excerpt(&word.chars().take(20).collect::<String>())));
+        Error::new(ErrorKind::Json, format!("not JSON: {cause}{}", found.unwrap_or_default())).at(self.offset + at)
     }
 }
 

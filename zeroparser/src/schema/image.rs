@@ -6,8 +6,10 @@ use std::io::Read;
 use super::{SchemaError, SchemaErrorKind};
 use crate::framing::{compression_of, decompressed};
 
-/// The most that a compressed schema may grow to.
-const MAX_DECOMPRESSED_BYTES: usize = 256 << 20;
+/// A compressed schema may grow this many times, or to `ALWAYS_ALLOWED`. A definition can be two bytes
+/// and takes hundreds in memory, so a small file could otherwise fill it.
+const MAX_GROWTH: usize = 50;
+const ALWAYS_ALLOWED: usize = 4 << 20;
 
 /// The bytes, out of any compression that they begin like.
 pub(super) fn unpacked(bytes: &[u8]) -> Result<Cow<'_, [u8]>, SchemaError> {
@@ -16,9 +18,12 @@ pub(super) fn unpacked(bytes: &[u8]) -> Result<Cow<'_, [u8]>, SchemaError> {
         SchemaError::new(SchemaErrorKind::Invalid, format!("the schema doesn't decompress as {compression}: {cause}"))
     };
     let (reader, mut plain) = (decompressed(compression, bytes).map_err(|error| invalid(&error))?, Vec::new());
-    reader.take(MAX_DECOMPRESSED_BYTES as u64 + 1).read_to_end(&mut plain).map_err(|error| invalid(&error))?;
-    if plain.len() > MAX_DECOMPRESSED_BYTES {
-        let cause = format!("the schema decompresses to more than the limit of {MAX_DECOMPRESSED_BYTES} bytes");
+    let limit = bytes.len().saturating_mul(MAX_GROWTH).max(ALWAYS_ALLOWED);
+    reader.take(limit as u64 + 1).read_to_end(&mut plain).map_err(|error| invalid(&error))?;
+    if plain.len() > limit {
+        let cause = format!(
+            "the schema decompresses to more than the limit of {MAX_GROWTH} times its size; decompress it first"
+        );
         return Err(SchemaError::new(SchemaErrorKind::Limit, cause));
     }
     Ok(plain.into())

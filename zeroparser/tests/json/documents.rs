@@ -92,7 +92,13 @@ fn damage_is_placed_and_invents_no_record() {
     assert_eq!(outcomes(&format!("{{\n  \"kids\": [\n{good}{good}")), [-2, 1, 1]);
     assert_eq!(outcomes("[\n  {\"id\": 1},\n  {\n    \"id\": true\n  },\n  5,\n  {\"id\": 3}\n]"), [1, -4, -6, 3]);
     assert_eq!(outcomes("[\n  {\"id\": 1},\n  {\"id\": 2},\n"), [1, 2, -4]);
+    assert_eq!(outcomes("```json\n[\n  {\"id\": 1}\n]\n```"), [-1, 1, -5]);
     assert_eq!(outcomes("note: hello\n{\"id\": 1} x\n[]\n{\"id\": 2},\n{\"id\": 3}"), [-1, -2, -3, -4, 3]);
+}
+
+#[test]
+fn what_is_not_json_is_quoted() {
+    assert_eq!(parse(&tree(), "// A comment").unwrap_err().cause(), "not JSON: expected value, found \"//\"");
 }
 
 #[test]

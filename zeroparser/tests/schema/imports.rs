@@ -2,7 +2,7 @@
 
 use prost::Message;
 use prost_types::FileDescriptorSet;
-use zeroparser::SchemaErrorKind::{Invalid, NotFound};
+use zeroparser::SchemaErrorKind::{Invalid, Limit, NotFound};
 use zeroparser::{CaptureWriter, Compression, Framing, JsonPrinter, Kind, Schema, TextPrinter};
 use zeroparser_corpus::{EDITION, SHOP};
 
@@ -111,4 +111,7 @@ fn a_descriptor_set_may_be_compressed_or_in_json_or_text_format() {
         }
     }
     assert_refused(Schema::from_descriptor_set(b"\x1f\x8b\x08\0\0"), Invalid, "doesn't decompress as gzip");
+    let mut bomb = CaptureWriter::new(Vec::new(), Framing::Single, Compression::Zstd).unwrap();
+    bomb.write_record(&b"\x0a\0".repeat(3 << 20)).unwrap();
+    assert_refused(Schema::from_descriptor_set(&bomb.finish().unwrap()), Limit, "decompress it first");
 }
