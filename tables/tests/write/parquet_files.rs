@@ -17,6 +17,7 @@ use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
 use parquet::basic::{ColumnOrder, Encoding};
 use parquet::file::metadata::PageIndexPolicy;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
+use parquet::file::reader::{FileReader, SerializedFileReader};
 use zeroparser_tables::{ErrorKind, Format, Scalar, WriteOptions};
 
 use crate::{lists, table, write};
@@ -75,6 +76,25 @@ fn a_dictionary_column_of_nulls_has_a_dictionary_page() {
     let reader = reader(&defaults(), &batch);
     assert!(reader.metadata().row_group(0).column(0).dictionary_page_offset().is_some());
     assert_eq!(reader.build().unwrap().next().unwrap().unwrap(), batch);
+}
+
+#[test]
+fn a_required_dictionary_under_null_structs_has_an_entry() {
+    let data_type = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+    let batch = table([new_null_array(&DataType::Struct(vec![Field::new("e", data_type, false)].into()), 3)]);
+    let file = SerializedFileReader::new(write(&defaults(), &batch).unwrap().0).unwrap();
+    let page = file.get_row_group(0).unwrap().get_column_page_reader(0).unwrap().next().unwrap().unwrap();
+    assert!(page.is_dictionary_page() && page.num_values() == 1);
+}
+
+#[test]
+fn a_column_index_tags_its_booleans_as_java_does() {
+    let batch = table([Arc::new(Int64Array::from(vec![1])), Arc::new(StringArray::from(vec!["a"]))]);
+    let file = write(&defaults().with_bloom_filter(["c0"]), &batch).unwrap().0;
+    for chunk in SerializedFileReader::new(file.clone()).unwrap().metadata().row_group(0).columns() {
+        // Field 1 is a list, of one element of type 1, which is false.
+        assert!(file[chunk.column_index_offset().unwrap() as usize..].starts_with(&[0x19, 0x11, 2]));
+    }
 }
 
 #[test]

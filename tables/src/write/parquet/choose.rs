@@ -15,6 +15,8 @@ use super::shred::Piece;
 use super::values::{Values, Word, condensed, joined};
 
 const SAMPLED_VALUES: usize = 1024;
+/// Strings of one length that share this much are taken to be equal.
+const SAMPLED_BYTES: usize = 1024;
 const SAMPLED_MINIBLOCKS: usize = 16;
 
 /// About what a codec leaves of text.
@@ -60,8 +62,9 @@ fn for_strings(pieces: &[Piece], count: usize, has_delta_lengths: bool) -> Choic
     let bytes: usize =
         pieces.iter().filter_map(|piece| piece.values.strings()).map(|strings| joined(strings).len()).sum();
     let length = bytes as f64 / count as f64;
-    let sample =
-        sample(pieces, count, SAMPLED_VALUES).filter_map(|(values, index)| Some(values.strings()?.value(index)));
+    let sample = sample(pieces, count, SAMPLED_VALUES)
+        .filter_map(|(values, index)| Some(values.strings()?.value(index)))
+        .map(|string| (string.len(), &string[..string.len().min(SAMPLED_BYTES)]));
     let tries_dictionary =
         bytes == 0 || dictionary_pays(distinct(sample, count), count, 4.0 + length, 1.0 + TEXT_RATIO * length);
     Choice { tries_dictionary, otherwise }

@@ -28,11 +28,16 @@ pub struct Dictionary {
 
 impl Dictionary {
     /// The dictionary of the pieces' values, unless it would pass [`MOST_BYTES`].
-    pub fn build(pieces: &[Piece]) -> Option<Self> {
+    pub fn build(pieces: &[Piece], column: &ColumnDescriptor) -> Option<Self> {
         match pieces.iter().map(|piece| &piece.values).find(|values| values.len() > 0) {
             Some(Values::Words32(_)) => Self::of_words::<i32>(pieces),
             Some(Values::Words64(_)) => Self::of_words::<i64>(pieces),
-            Some(Values::Bytes(_)) | None => Self::of_strings(pieces),
+            Some(Values::Bytes(_)) => Self::of_strings(pieces),
+            None => {
+                // Under a null struct, pyarrow gives a required column the key 0, which must have an entry.
+                let entries = BinaryArray::from_iter_values((!column.self_type().is_optional()).then_some(""));
+                Some(Self { entries: Values::Bytes(entries), indices: vec![Sequence::Each(Vec::new()); pieces.len()] })
+            }
             Some(Values::Bools(_) | Values::None) => None,
         }
     }
@@ -84,11 +89,17 @@ impl Dictionary {
     fn of_strings(pieces: &[Piece]) -> Option<Self> {
         let (mut short, mut long) = (HashMap::default(), HashMap::default());
         let (mut entries, mut indices, mut size) = (Vec::new(), Vec::new(), 0);
+        let mut last: (&[u8], u128, u32) = (&[], 0, 0);
         for piece in pieces {
             let known = entries.len();
             let mut index_of = |(string, head)| match <[u8]>::len(string) {
                 ..=HEAD_BYTES => look_up(&mut short, head, string, &mut entries),
-                _ => look_up(&mut long, string, string, &mut entries),
+                // A kept value fills many rows in a run, and comparing is faster than hashing.
+                _ if head == last.1 && string == last.0 => last.2,
+                _ => {
+                    last = (string, head, look_up(&mut long, string, string, &mut entries));
+                    last.2
+                }
             };
             indices.push(match piece.values.strings().filter(|strings| !strings.is_empty()) {
                 None => Sequence::Each(Vec::new()),
