@@ -13,7 +13,6 @@ use zeroparser_tables::{Chunk, Event, Finished, Pipeline};
 
 use self::column::ColumnFlags;
 use crate::captures::Captures;
-use crate::flags::values::size;
 use crate::flags::{CaptureFlags, MappingFlags, SchemaFlags, given};
 use crate::inputs::{self, Input};
 use crate::interrupt::{self, OnInterrupt};
@@ -57,10 +56,6 @@ pub struct Convert {
 
     #[command(flatten)]
     mapping: MappingFlags,
-
-    /// Refuse rows whose batch would take more memory [default: 2GiB]
-    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
-    max_batch_memory: Option<usize>,
 }
 
 impl Convert {
@@ -159,7 +154,7 @@ impl Convert {
         let builder = given(builder, self.output.batch_bytes, DecoderBuilder::with_batch_bytes);
         let builder = given(builder, self.captures.max_depth, DecoderBuilder::with_max_depth);
         let builder = given(builder, self.output.batch_rows, DecoderBuilder::with_batch_rows);
-        given(builder, self.max_batch_memory, DecoderBuilder::with_max_batch_memory)
+        given(builder, self.output.max_batch_memory, DecoderBuilder::with_max_batch_memory)
     }
 }
 

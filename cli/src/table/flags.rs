@@ -36,6 +36,14 @@ pub struct OutputFlags {
     #[arg(long)]
     delta_encodings: bool,
 
+    /// Give these Parquet columns a bloom filter, by which readers skip the row groups that lack a value
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    bloom_filter: Vec<String>,
+
+    /// Store Parquet's nanosecond times as microseconds, which Spark and Iceberg need
+    #[arg(long)]
+    truncate_nanos: bool,
+
     /// Leave CSV text as it is, even where a spreadsheet would run it as a formula
     #[arg(long)]
     raw_csv: bool,
@@ -63,6 +71,10 @@ pub struct OutputFlags {
     /// How many threads decode and encode [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive().range(1..=1024))]
     threads: Option<usize>,
+
+    /// Refuse rows whose batch would take more memory [default: 2GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    pub max_batch_memory: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -173,7 +185,10 @@ impl OutputFlags {
         let options = WriteOptions::new(self.format()?)
             .with_threads(self.threads())
             .with_raw_csv(self.raw_csv)
-            .with_delta_encodings(self.delta_encodings);
+            .with_delta_encodings(self.delta_encodings)
+            .with_bloom_filter(self.bloom_filter.iter().map(|path| path.trim()))
+            .with_truncate_nanos(self.truncate_nanos);
+        let options = given(options, self.max_batch_memory, WriteOptions::with_max_batch_memory);
         Ok(given(options, self.codec.map(Into::into), WriteOptions::with_codec))
     }
 
@@ -188,6 +203,7 @@ impl OutputFlags {
             return Ok(TableSink::preview(Preview::new(schema, report)));
         }
         let sink = if self.is_folder() { self.open_folder(schema, report)? } else { self.open_file(schema, report)? };
+        self.options()?.warnings(schema).iter().for_each(|warning| report.warn(warning));
         Ok(sink.with_packer(self.batch_bytes.map(|bytes| Packer::new(bytes, self.batch_rows))))
     }
 

@@ -6,6 +6,7 @@ mod formats;
 #[cfg(unix)]
 mod habits;
 mod inputs;
+mod parquet_flags;
 mod partitions;
 mod publishing;
 mod support;
