@@ -9,7 +9,7 @@ use parquet::file::writer::TrackedWrite;
 
 use super::source::Chunk;
 use crate::error::Result;
-use crate::write::parquet::declare_type_order;
+use crate::write::parquet::mend_tail;
 
 /// Whether a chunk's bounds are still bounds in the type-defined order, which the merged file declares.
 pub fn bounds_hold(chunk: &Chunk) -> bool {
@@ -54,7 +54,7 @@ pub fn encode(metadata: &ParquetMetaData, position: usize) -> Result<Vec<u8>> {
         tracked.write_all(&filler[..filler.len().min(position - tracked.bytes_written())])?;
     }
     ParquetMetaDataWriter::new_with_tracked(tracked, metadata).finish()?;
-    declare_type_order(&mut tail.bytes, metadata.file_metadata().schema_descr().num_columns())?;
+    mend_tail(&mut tail.bytes)?;
     Ok(tail.bytes)
 }
 

@@ -10,7 +10,6 @@ use arrow_array::types::ByteViewType;
 use arrow_array::{Array, GenericByteViewArray, RecordBatch, UInt64Array};
 use arrow_data::ArrayData;
 use arrow_ipc::CompressionType;
-use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow_schema::{DataType, SchemaRef};
 use arrow_select::take::take;
@@ -18,7 +17,7 @@ use arrow_select::take::take;
 use super::dictionaries::Dictionaries;
 use super::{Codec, Format, Sink, WriteOptions};
 use crate::error::{Error, Result};
-use crate::nested;
+use crate::{ReadOptions, TableReader, nested, threads};
 
 pub enum IpcWriter<W: Write> {
     Stream(StreamWriter<Sink<W>>),
@@ -89,7 +88,8 @@ impl<W: Write> IpcWriter<W> {
         if let Some(Waiting { batches, mut dictionaries }) = waiting.map(|waiting| *waiting) {
             let mut scratch = batches.into_inner().map_err(in_scratch)?;
             scratch.rewind().map_err(in_scratch)?;
-            for batch in StreamReader::try_new_buffered(scratch.get_ref(), None).map_err(in_scratch)? {
+            let unlimited = ReadOptions::new().with_max_depth(threads::DEEPEST).with_max_batch_memory(usize::MAX);
+            for batch in TableReader::stream(scratch.get_ref(), unlimited).map_err(in_scratch)? {
                 file.write(&dictionaries.unify(&batch.map_err(in_scratch)?)?)?;
             }
         }

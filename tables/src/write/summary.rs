@@ -124,11 +124,6 @@ impl ColumnSummary {
         }
     }
 
-    /// Sets the count for pages whose statistics were left out of the footer.
-    pub(super) fn set_null_count(&mut self, count: u64) {
-        self.null_count = Some(count);
-    }
-
     /// The names from the table's column down to the leaf, with Parquet's levels for lists and maps.
     pub fn path(&self) -> &[String] {
         &self.path

@@ -8,7 +8,7 @@ use super::cells::flat_names;
 use super::{Format, WriteOptions};
 use crate::nested::{depth, leaf_paths};
 
-/// Arrow's readers check a stored schema with the default limit of FlatBuffers, which is this many tables deep.
+/// Arrow's readers check a stored schema with the default limit of FlatBuffers, which allows this many levels.
 const DEEPEST_READ: usize = 60;
 
 pub fn about(schema: &Schema, options: &WriteOptions) -> Vec<String> {

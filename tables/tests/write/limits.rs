@@ -11,7 +11,7 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{DataType, Field, Schema};
 use arrow_select::take::take;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use zeroparser_tables::{Codec, ErrorKind, Format, WriteOptions};
+use zeroparser_tables::{Codec, ErrorKind, Format, ReadOptions, TableReader, WriteOptions};
 
 use crate::{lists, table, write};
 
@@ -99,6 +99,14 @@ fn an_ipc_file_joins_dictionaries_that_differ() {
     batches.iter().for_each(|batch| writer.write(batch.clone()).unwrap());
     let read = FileReader::try_new(Cursor::new(writer.finish().unwrap().0), None).unwrap();
     assert_eq!(read.collect::<Result<Vec<_>, _>>().unwrap(), batches);
+}
+
+#[test]
+fn an_ipc_file_takes_dictionaries_nested_deeper_than_arrows_reader_goes() {
+    let [_, keys] = repeated(1);
+    let batch = table([(0..70).fold(keys, |items, _| lists(items, 1))]);
+    let file = write(&WriteOptions::new(Format::Arrow), &batch).unwrap().0;
+    assert!(TableReader::open(file, ReadOptions::new()).unwrap().next().unwrap().unwrap() == batch);
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn long_strings_have_whole_bounds_in_the_footer_and_short_ones_in_the_page_index
     assert_eq!(pages.min_value(0), Some(format!("a{}", "é".repeat(31)).as_bytes()));
     assert_eq!(pages.max_value(0), Some(format!("{}\u{8a9f}", "語".repeat(20)).as_bytes()));
     assert!(index(1).is_none() && index(2).is_some());
-    assert!(footer.row_group(0).column(2).statistics().is_none());
+    assert!(footer.row_group(0).column(2).statistics().unwrap().max_bytes_opt().is_none());
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn floats_have_the_type_defined_order_and_no_bounds_beside_nan() {
         let reader = reader(&options, &batch);
         let footer = reader.metadata();
         assert!(matches!(footer.file_metadata().column_order(0), ColumnOrder::TYPE_DEFINED_ORDER(_)));
-        assert!(footer.row_group(0).column(1).statistics().is_none());
+        assert!(footer.row_group(0).column(1).statistics().unwrap().max_bytes_opt().is_none());
         let filter = reader.get_row_group_column_bloom_filter(0, 0).unwrap().unwrap();
         assert!(filter.check(&0.0_f64) && filter.check(&-0.0_f64) && !filter.check(&1.0_f64));
 
@@ -137,6 +137,26 @@ fn floats_have_the_type_defined_order_and_no_bounds_beside_nan() {
         assert_eq!((zeros.may_have_nan(), zeros.max().unwrap().value()), (false, &Scalar::Double(0.0)));
         assert_eq!((with_nan.may_have_nan(), with_nan.null_count(), with_nan.max()), (true, Some(1), None));
     }
+}
+
+#[test]
+fn a_column_has_bounds_in_every_row_group_or_in_none() {
+    let batches = [[Some(1.0); 2], [Some(f64::NAN), None]].map(|[with_nan, with_null]| {
+        let columns = [with_nan, with_null].map(|value| Arc::new(Float64Array::from(vec![value])) as ArrayRef);
+        RecordBatch::try_from_iter_with_nullable(
+            ["a", "b"].into_iter().zip(columns).map(|(name, column)| (name, column, true)),
+        )
+        .unwrap()
+    });
+    let mut writer = defaults().open(Vec::new(), &batches[0].schema()).unwrap();
+    for batch in batches {
+        writer.write(batch).unwrap();
+        writer.size().unwrap();
+    }
+    let file = SerializedFileReader::new(Bytes::from(writer.finish().unwrap().0)).unwrap();
+    let chunks = file.metadata().row_group(0).columns().iter();
+    let has_bounds: Vec<_> = chunks.map(|chunk| chunk.statistics().unwrap().min_bytes_opt().is_some()).collect();
+    assert_eq!(has_bounds, [false, true]);
 }
 
 #[test]

@@ -53,11 +53,21 @@ pub fn check(file: Bytes, summary: &FileSummary, has_filters: bool) {
     assert_eq!(summary.columns().len(), footer.schema_descr().num_columns());
     for (leaf, summary) in summary.columns().iter().enumerate() {
         assert!(matches!(footer.column_order(leaf), ColumnOrder::TYPE_DEFINED_ORDER(_)));
-        let mut whole = Contents::default();
+        let (mut whole, mut chunk_bounds) = (Contents::default(), Vec::new());
         for (number, group) in groups.iter().enumerate() {
             let pages = index.offset_index(number, leaf).unwrap().page_locations();
             let starts: Vec<_> = pages.iter().map(|page| page.first_row_index).collect();
-            whole.add(check_chunk(&**group, leaf, starts, index.column_index(number, leaf), has_filters));
+            let chunk = check_chunk(&**group, leaf, starts, index.column_index(number, leaf), has_filters);
+            let metadata = group.metadata().column(leaf);
+            let statistics = metadata.statistics().unwrap();
+            let [min, max] = [statistics.min_bytes_opt(), statistics.max_bytes_opt()]
+                .map(|bound| Some(of_plain(bound?, metadata.column_descr())));
+            assert_eq!(statistics.null_count_opt(), Some(chunk.nulls));
+            chunk_bounds.push((min.zip(max), chunk.bounds()));
+            whole.add(chunk);
+        }
+        for (stated, actual) in chunk_bounds {
+            assert_eq!(stated, actual.filter(|_| !whole.has_nan()));
         }
         let bounds =
             summary.min().zip(summary.max()).map(|(min, max)| (of_scalar(min.value()), of_scalar(max.value())));
@@ -101,12 +111,6 @@ fn check_chunk(
         Some(BoundaryOrder::ASCENDING) => assert!(ranges.is_sorted_by(|a, b| a.0 <= b.0 && a.1 <= b.1)),
         Some(BoundaryOrder::DESCENDING) => assert!(ranges.is_sorted_by(|a, b| a.0 >= b.0 && a.1 >= b.1)),
         _ => {}
-    }
-    assert_eq!(metadata.statistics().is_none(), chunk.has_nan());
-    if let Some(statistics) = metadata.statistics() {
-        let [min, max] =
-            [statistics.min_bytes_opt(), statistics.max_bytes_opt()].map(|bound| Some(of_plain(bound?, column)));
-        assert_eq!((min.zip(max), statistics.null_count_opt()), (chunk.bounds(), Some(chunk.nulls)));
     }
     chunk
 }

@@ -8,7 +8,7 @@ use parquet::column::page::PageWriter;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{ColumnChunkMetaData, ColumnIndexBuilder, OffsetIndexBuilder, PageEncodingStats};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
-use parquet::file::statistics::Statistics;
+use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::file::writer::{SerializedPageWriter, SerializedRowGroupWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
@@ -19,13 +19,13 @@ use super::pages::{PageFacts, Pages};
 use crate::error::Result;
 use crate::write::Codec;
 
-/// Adds the chunk to `group`, and gives its number of nulls.
+/// Adds the chunk to `group`.
 pub fn write<W: Write + Send>(
     group: &mut SerializedRowGroupWriter<W>,
     chunk: Pages,
     column: &ColumnDescPtr,
     codec: Codec,
-) -> Result<u64> {
+) -> Result<()> {
     const HEADER_BYTES: usize = 32;
     let size = chunk.pages.iter().map(|page| HEADER_BYTES + page.compressed_size()).sum();
     let mut sink = TrackedWrite::new(Vec::with_capacity(size));
@@ -77,8 +77,7 @@ pub fn write<W: Write + Send>(
         offset_index: Some(offsets.build()),
     };
     suit_readers(&mut closed)?;
-    group.append_column(&bytes, closed)?;
-    Ok(nulls)
+    Ok(group.append_column(&bytes, closed)?)
 }
 
 /// The bounds and null count of each page, unless a page has values and no bounds.
@@ -110,23 +109,33 @@ fn column_index(pages: &[PageFacts], column: &ColumnDescriptor) -> Result<Option
 /// Takes from a finished chunk whatever would lead a reader to a wrong answer.
 ///
 /// Readers disagree on where NaN sorts, so a chunk that holds one has no bounds. DataFusion 45 answers `max` with a
-/// bound that was cut short, so a very long string has none either. pyiceberg takes statistics without bounds for a
-/// chunk of nulls, and then hides its rows, so such a chunk has no statistics at all.
+/// bound that was cut short, so a very long string has none either.
 pub fn suit_readers(chunk: &mut ColumnCloseResult) -> Result<()> {
     if let Some(filter) = &mut chunk.bloom_filter {
         admit_equal_floats(filter, chunk.metadata.column_type());
     }
-    let has_nan = chunk.metadata.statistics().and_then(Statistics::nan_count_opt).is_some_and(|count| count > 0);
-    if has_nan {
-        chunk.column_index = None;
+    let Some(statistics) = chunk.metadata.statistics() else { return Ok(()) };
+    let has_nan = statistics.nan_count_opt().is_some_and(|count| count > 0);
+    let bounds = [statistics.min_bytes_opt(), statistics.max_bytes_opt()];
+    if has_nan || bounds.iter().flatten().any(|bound| bound.len() > LONGEST_IN_FOOTER) {
+        chunk.metadata = without_bounds(&chunk.metadata)?;
     }
-    let is_sound = |statistics: &Statistics| {
-        let is_short = |bound: Option<&[u8]>| bound.is_some_and(|bound| bound.len() <= LONGEST_IN_FOOTER);
-        statistics.null_count_opt() == Some(chunk.metadata.num_values() as u64)
-            || (!has_nan && is_short(statistics.min_bytes_opt()) && is_short(statistics.max_bytes_opt()))
-    };
-    if !chunk.metadata.statistics().is_none_or(is_sound) {
-        chunk.metadata = chunk.metadata.clone().into_builder().clear_statistics().build()?;
-    }
+    chunk.column_index.take_if(|_| has_nan);
     Ok(())
+}
+
+/// The chunk with only the counts of its statistics.
+pub fn without_bounds(chunk: &ColumnChunkMetaData) -> Result<ColumnChunkMetaData> {
+    macro_rules! counts {
+        ($statistics:ident: $($variant:ident),*) => {
+            match $statistics {
+                $(Statistics::$variant(own) => Statistics::$variant(
+                    ValueStatistics::new(None, None, None, own.null_count_opt(), false).with_nan_count(own.nan_count_opt()),
+                ),)*
+            }
+        };
+    }
+    let Some(statistics) = chunk.statistics() else { return Ok(chunk.clone()) };
+    let counts = counts!(statistics: Boolean, Int32, Int64, Int96, Float, Double, ByteArray, FixedLenByteArray);
+    Ok(chunk.clone().into_builder().set_statistics(counts).build()?)
 }

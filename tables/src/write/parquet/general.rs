@@ -4,18 +4,19 @@ use std::io::Write;
 
 use arrow_array::RecordBatch;
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::file::statistics::Statistics;
 use parquet::file::writer::SerializedFileWriter;
 
 use super::chunk::suit_readers;
 use crate::error::Result;
 
-/// Writes the batches as one row group, and gives the number of nulls in each leaf.
+/// The crate takes memory for every column's dictionary at once, so a wider table gets none.
+pub const MOST_DICTIONARIES: usize = 1000;
+
 pub fn write<W: Write + Send>(
     file: &mut SerializedFileWriter<W>,
     factory: &ArrowRowGroupWriterFactory,
     batches: &[RecordBatch],
-) -> Result<Vec<u64>> {
+) -> Result<()> {
     let mut writers = factory.create_column_writers(file.flushed_row_groups().len())?;
     for batch in batches {
         let mut writers = writers.iter_mut();
@@ -26,13 +27,11 @@ pub fn write<W: Write + Send>(
         }
     }
     let mut group = file.next_row_group()?;
-    let mut nulls = Vec::new();
     for writer in writers {
         let mut chunk = writer.close()?;
-        nulls.push(chunk.close().metadata.statistics().and_then(Statistics::null_count_opt).unwrap_or(0));
         suit_readers(chunk.close_mut())?;
         chunk.append_to_row_group(&mut group)?;
     }
     group.close()?;
-    Ok(nulls)
+    Ok(())
 }

@@ -14,10 +14,10 @@ mod compress;
 mod dictionary;
 mod encodings;
 mod general;
-mod order;
 mod pages;
 mod row_group;
 mod shred;
+mod tail;
 mod units;
 mod values;
 
@@ -32,8 +32,8 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
 pub use self::compress::compression;
-pub use self::order::declare_type_order;
 use self::shred::Leaf;
+pub use self::tail::mend_tail;
 use super::weight::{Scale, shares_values};
 use super::{ColumnSummary, Sink, WriteOptions, row_too_large};
 use crate::error::{Error, ErrorKind, Result};
@@ -58,8 +58,6 @@ pub struct ParquetWriter<W: Write + Send> {
     /// Whether rows can take more in pages than in their batch.
     shares_values: bool,
     options: WriteOptions,
-    /// The nulls so far in each leaf.
-    nulls: Vec<u64>,
     /// The row group so far, with its size.
     batches: Vec<RecordBatch>,
     rows: usize,
@@ -87,11 +85,11 @@ impl<W: Write + Send> ParquetWriter<W> {
         let mut properties = WriterProperties::builder()
             .set_created_by(concat!("zeroparser version ", env!("CARGO_PKG_VERSION")).into())
             .set_compression(compression(options.codec()))
+            .set_dictionary_enabled(columns.num_columns() <= general::MOST_DICTIONARIES)
             .set_statistics_truncate_length(None);
         for (column, _) in columns.columns().iter().zip(&filtered).filter(|(_, is_filtered)| **is_filtered) {
             properties = properties.set_column_bloom_filter_fpp(column.path().clone(), bloom::FALSE_POSITIVES);
         }
-        let nulls = vec![0; columns.num_columns()];
         let layout = ArrowWriterOptions::new().with_properties(properties.build()).with_parquet_schema(columns);
         let sink = BufWriter::with_capacity(FILE_BUFFER_BYTES, sink);
         let general = ArrowWriter::try_new_with_options(sink, schema.clone(), layout).map_err(cant_write)?;
@@ -102,7 +100,6 @@ impl<W: Write + Send> ParquetWriter<W> {
             shares_values: schema.fields().iter().any(|field| nested::holds(field.data_type(), shares_values)),
             stored,
             options: options.clone(),
-            nulls,
             batches: Vec::new(),
             rows: 0,
             bytes: 0,
@@ -114,7 +111,7 @@ impl<W: Write + Send> ParquetWriter<W> {
             batch = units::to_stored(batch, stored, self.options.truncate_nanos)?;
         }
         let most_memory = self.options.max_batch_memory;
-        let most_bytes = GROUP_BYTES.min(most_memory) + GROUP_BYTES_PER_LEAF * self.nulls.len();
+        let most_bytes = GROUP_BYTES.min(most_memory) + GROUP_BYTES_PER_LEAF * self.file.schema_descr().num_columns();
         let (rows, held) = (batch.num_rows(), footprint(&batch));
         let mut start = 0;
         while start < rows {
@@ -150,8 +147,7 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     pub fn finish(mut self) -> Result<(Sink<W>, Vec<ColumnSummary>)> {
         self.end_group()?;
-        let mut columns = ColumnSummary::of_row_groups(self.file.schema_descr(), self.file.flushed_row_groups());
-        columns.iter_mut().zip(self.nulls).for_each(|(column, nulls)| column.set_null_count(nulls));
+        let columns = ColumnSummary::of_row_groups(self.file.schema_descr(), self.file.flushed_row_groups());
         if let Some(mark) = units::calendar_mark(&columns) {
             self.file.append_key_value_metadata(mark);
         }
@@ -159,7 +155,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         self.file.inner_mut().get_mut().hold();
         let mut sink = self.file.into_inner()?.into_inner().map_err(IntoInnerError::into_error)?;
         let mut tail = sink.release();
-        declare_type_order(&mut tail, columns.len())?;
+        mend_tail(&mut tail)?;
         sink.write_all(&tail)?;
         Ok((sink, columns))
     }
@@ -167,12 +163,10 @@ impl<W: Write + Send> ParquetWriter<W> {
     fn end_group(&mut self) -> Result<()> {
         let (batches, rows) = (mem::take(&mut self.batches), mem::take(&mut self.rows));
         self.bytes = 0;
-        let nulls = match &self.pages {
-            _ if rows == 0 => return Ok(()),
-            PageSource::Ours(leaves) => row_group::write(&mut self.file, leaves, &batches, &self.options)?,
-            PageSource::General(factory) => general::write(&mut self.file, factory, &batches)?,
-        };
-        self.nulls.iter_mut().zip(nulls).for_each(|(total, more)| *total += more);
-        Ok(())
+        match &self.pages {
+            _ if rows == 0 => Ok(()),
+            PageSource::Ours(leaves) => row_group::write(&mut self.file, leaves, &batches, &self.options),
+            PageSource::General(factory) => general::write(&mut self.file, factory, &batches),
+        }
     }
 }

@@ -33,13 +33,13 @@ enum Task {
     Pieces(Vec<Piece>, Choice),
 }
 
-/// Writes the batches as one row group, and gives the number of nulls in each leaf.
+/// Writes the batches as one row group.
 pub fn write<W: Write + Send>(
     file: &mut SerializedFileWriter<W>,
     leaves: &[Leaf],
     batches: &[RecordBatch],
     options: &WriteOptions,
-) -> Result<Vec<u64>> {
+) -> Result<()> {
     let descriptors = file.schema_descr().columns().to_vec();
     let columns =
         leaves.iter().zip(&descriptors).map(|(leaf, descriptor)| Column { leaf, descriptor, batches, options });
@@ -52,7 +52,7 @@ pub fn write<W: Write + Send>(
     })?;
 
     let mut group = file.next_row_group()?;
-    let (mut pages, mut nulls) = (Pages::default(), Vec::new());
+    let mut pages = Pages::default();
     let encode = |encoder: &mut PageEncoder, (task, column, is_last): (Task, Column, bool)| {
         let (pieces, choice) = match task {
             Task::WholeLeaf(sizes) => column.prepare(&sizes)?,
@@ -63,13 +63,10 @@ pub fn write<W: Write + Send>(
     };
     map_in_order(options.threads, tasks, encode, |(more, ended)| {
         pages.append(more);
-        if let Some(descriptor) = ended {
-            nulls.push(chunk::write(&mut group, mem::take(&mut pages), &descriptor, options.codec())?);
-        }
-        Result::<_>::Ok(())
+        ended.map_or(Ok(()), |descriptor| chunk::write(&mut group, mem::take(&mut pages), &descriptor, options.codec()))
     })?;
     group.close()?;
-    Ok(nulls)
+    Ok(())
 }
 
 impl Column<'_> {
