@@ -1,0 +1,57 @@
+//! The flags that decide a table's columns, for the commands that can make a table.
+
+use anyhow::Result;
+use arrow_schema::{DataType, FieldRef, TimeUnit};
+use clap::Args;
+use zeroparser::MessageType;
+use zeroparser_arrow::{DecoderBuilder, MetaColumn, Unsigned};
+use zeroparser_cli::exit::wrong_call;
+use zeroparser_cli::flags::MappingFlags;
+
+use crate::sink::Terms;
+
+#[derive(Args)]
+pub struct ColumnFlags {
+    /// Partition a new table by these columns, or by date(COLUMN) or hour(COLUMN) in UTC
+    #[arg(long, value_name = "EXPRESSION,...", help_heading = "Table")]
+    partition_by: Option<String>,
+
+    #[command(flatten)]
+    pub mapping: MappingFlags,
+}
+
+impl ColumnFlags {
+    /// What the flags ask of a table. It is an error if one asks for nanoseconds.
+    pub fn terms(&self) -> Result<Terms> {
+        let words = |name| self.mapping.options().get(name).unwrap_or_default();
+        let refuse =
+            |flag: &str| Err(wrong_call(format!("{flag}: Delta holds times in microseconds, not nanoseconds")));
+        if words("time_unit").iter().any(|unit| unit.eq_ignore_ascii_case("ns")) {
+            return refuse("--time-unit ns");
+        }
+        if let Some(cast) = words("cast").iter().find(|cast| cast.to_lowercase().trim_end().ends_with("[ns]")) {
+            return refuse(&format!("--cast {cast}"));
+        }
+        if let Some(target) = self.mapping.target()?
+            && let Some(column) = target.schema().fields().iter().find(|column| has_nanoseconds(column))
+        {
+            return refuse(&format!("--target-schema, column {:?}", column.name()));
+        }
+        let rows = ["preset", "rows"].into_iter().find_map(|name| Some(format!("--{name} {}", words(name).first()?)));
+        Ok(Terms { rows, partition_by: self.partition_by.clone(), ..Terms::default() })
+    }
+
+    /// A decoder of `message` whose integers Delta has types for.
+    pub fn builder(&self, message: &MessageType, framed: &[MetaColumn]) -> Result<DecoderBuilder> {
+        Ok(self.mapping.builder(message, framed)?.with_unsigned(Unsigned::Widen))
+    }
+}
+
+fn has_nanoseconds(field: &FieldRef) -> bool {
+    match field.data_type() {
+        DataType::Timestamp(unit, _) | DataType::Duration(unit) => *unit == TimeUnit::Nanosecond,
+        DataType::Struct(members) => members.iter().any(has_nanoseconds),
+        DataType::List(inner) | DataType::LargeList(inner) | DataType::Map(inner, _) => has_nanoseconds(inner),
+        _ => false,
+    }
+}

@@ -1,0 +1,50 @@
+//! The subcommands, one in each file.
+
+mod columns;
+mod create;
+mod describe;
+mod files;
+mod optimize;
+mod vacuum;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Subcommand;
+use zeroparser_cli::report::Report;
+use zeroparser_tables::Canceller;
+
+use crate::store::{Patience, Store};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Files(Box<files::Files>),
+    Create(Box<create::Create>),
+    Describe(describe::Describe),
+    Optimize(optimize::Optimize),
+    Vacuum(vacuum::Vacuum),
+}
+
+impl Command {
+    pub fn run(self, is_quiet: bool, stop: &Canceller) -> Result<()> {
+        let report = Report::new(is_quiet, None);
+        match self {
+            Self::Files(command) => command.run(&report, stop),
+            Self::Create(command) => command.run(&report, stop),
+            Self::Describe(command) => command.run(&report, stop),
+            Self::Optimize(command) => command.run(&report, stop),
+            Self::Vacuum(command) => command.run(&report, stop),
+        }
+    }
+}
+
+/// The store of a command that somebody waits for.
+fn store_at(location: &str, stop: &Canceller) -> Result<Store> {
+    Store::at(location, Patience::new(Patience::BRIEF, stop))
+}
+
+/// A time such as `200ms`, `5s` or `7d`.
+fn duration(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text.trim())
+        .map_err(|_| "expected a time with its unit, such as 200ms, 5s, 12h or 7d".into())
+}

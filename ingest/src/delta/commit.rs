@@ -1,0 +1,55 @@
+//! Racing other writers for the next version.
+
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::table::{Attempt, Removed};
+use super::{Action, GRACE, NewFile, Table};
+
+/// An older file is looked for before it is committed, since a forced `vacuum` spares nothing.
+const TRUSTED_AGE: Duration = Duration::from_secs(1);
+
+/// The longest pause after a lost race. It doesn't grow with the losses, which would starve the unlucky.
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+
+impl Table {
+    /// Commits what `decide` makes of the latest version, and asks it again after every lost race. Its actions may
+    /// refer to `files`, which are not written again.
+    ///
+    /// Gives `false` if `decide` gave up, or if a file may have been vacuumed. The table is then at its latest version.
+    /// After an error the commit may have happened or not, and only the table can tell.
+    pub fn commit(
+        &mut self,
+        operation: &str,
+        files: &[NewFile],
+        mut decide: impl FnMut(&Self, Removed) -> Result<Option<Vec<Action>>>,
+    ) -> Result<bool> {
+        let mut may_have_counted = false;
+        loop {
+            let older: Vec<_> = files.iter().filter(|file| file.age() > TRUSTED_AGE).map(|file| &file.path).collect();
+            let are_there = self.store().has_all(&older)?;
+            let removed = self.refresh()?;
+            let safe_age = self.metadata().file_retention()?.max(GRACE) / 2;
+            let are_safe = are_there && files.iter().all(|file| file.age() < safe_age);
+            let removed = if may_have_counted { Removed::Unknown } else { removed };
+            let Some(actions) = decide(self, removed)?.filter(|_| are_safe) else {
+                if !may_have_counted {
+                    self.abandon(files);
+                }
+                return Ok(false);
+            };
+            match self.try_commit(operation, &actions)? {
+                Attempt::Won => return Ok(true),
+                Attempt::Lost => thread::sleep(LONGEST_PAUSE.mul_f64(fastrand::f64())),
+                Attempt::Unknown => may_have_counted = true,
+            }
+        }
+    }
+
+    /// Removes files that no commit can refer to. What can't be removed is left for `vacuum`.
+    pub fn abandon(&self, files: &[NewFile]) {
+        let _ = self.store().delete(&files.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,94 @@
+//! A table's state, as the kernel replays it from the last checkpoint and the commits since.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Context, Result};
+use arrow_array::Array;
+use arrow_array::BooleanArray;
+use arrow_select::filter::filter_record_batch;
+use delta_kernel::actions::get_commit_schema;
+use delta_kernel::arrow::json::writer::{LineDelimited, WriterBuilder};
+use delta_kernel::engine::arrow_data::ArrowEngineData;
+use delta_kernel::{KernelError, Snapshot, SnapshotRef};
+
+use super::actions::{Line, Remove};
+use super::{Add, Table, Txn};
+use crate::store::Store;
+
+/// A folder that is listed while others write to it can show a gap, and a listed log file can expire before it is read.
+const READINGS: usize = 4;
+
+/// The files of one version of a table.
+pub struct Contents {
+    /// The table at that version.
+    pub table: Table,
+    /// In the order in which they were added, as far as the log still shows it.
+    pub files: Vec<Add>,
+    /// The files that have left the table within its retention.
+    pub removed: Vec<Remove>,
+}
+
+impl Contents {
+    /// Those of the latest version. It is an error if there is no table.
+    pub fn read(store: &Store) -> Result<Self> {
+        let found = with_snapshot(store, |snapshot| {
+            let (mut files, mut removed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+            replay(store, snapshot, &["add", "remove"], |Line { add, remove, .. }| {
+                files.extend(add.filter(|add| seen.insert((add.path.decoded(), add.deletion_vector.clone()))));
+                removed.extend(remove.filter(|gone| seen.insert((gone.path.decoded(), gone.deletion_vector.clone()))));
+            })?;
+            files.reverse();
+            files.sort_by_key(|file: &Add| file.modification_time);
+            Ok(Self { table: Table::of_snapshot(store, snapshot)?, files, removed })
+        })?;
+        found.with_context(|| format!("there is no Delta table at {store}"))
+    }
+}
+
+/// Runs `read` on the latest version, if there is a table.
+pub(super) fn with_snapshot<T>(store: &Store, read: impl Fn(&SnapshotRef) -> Result<T>) -> Result<Option<T>> {
+    let once = || match Snapshot::builder_for("file:///").build(store.engine().as_ref()).map_err(without_backtrace) {
+        Err(KernelError::EmptyLog) => Ok(None),
+        snapshot => read(&snapshot?).map(Some),
+    };
+    // A bucket's failure has had its own repeats.
+    let is_race = |error: &anyhow::Error| !store.may_recover_from(error);
+    let read =
+        || (1..READINGS).fold(once(), |outcome, _| if outcome.as_ref().is_err_and(is_race) { once() } else { outcome });
+    store.retrying(read).with_context(|| format!("{store}: can't read the table's log"))
+}
+
+fn without_backtrace(error: KernelError) -> KernelError {
+    match error {
+        KernelError::Backtraced { source, .. } => *source,
+        other => other,
+    }
+}
+
+/// Every source's position.
+pub(super) fn positions(store: &Store, snapshot: &Snapshot) -> Result<BTreeMap<String, Txn>> {
+    let mut positions = BTreeMap::new();
+    replay(store, snapshot, &["txn"], |line| {
+        if let Some(txn) = line.txn {
+            positions.entry(txn.app_id.clone()).or_insert(txn);
+        }
+    })?;
+    Ok(positions)
+}
+
+/// Hands on the actions with these `names`, from the newest commit back to the checkpoint.
+fn replay(store: &Store, snapshot: &Snapshot, names: &[&str], mut take: impl FnMut(Line)) -> Result<()> {
+    for batch in snapshot.log_segment().read_actions(store.engine().as_ref(), get_commit_schema().project(names)?)? {
+        let batch = ArrowEngineData::try_from_engine_data(batch?.actions)?;
+        let batch = batch.record_batch();
+        let is_wanted = |row| Some(batch.columns().iter().any(|actions| actions.is_valid(row)));
+        let wanted = filter_record_batch(batch, &BooleanArray::from_iter((0..batch.num_rows()).map(is_wanted)))?;
+        // As JSON, a checkpoint's row is the line that it was made from.
+        let mut lines = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
+        lines.write(&wanted)?;
+        for line in serde_json::Deserializer::from_slice(&lines.into_inner()).into_iter() {
+            take(line?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! Removing the files that no reader and no writer needs.
+
+use std::collections::HashSet;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use object_store::ObjectMeta;
+use object_store::path::Path;
+use serde::de::IgnoredAny;
+use zeroparser_cli::exit::wrong_call;
+
+use super::actions::{Line, Remove, millis};
+use super::table::LOG;
+use super::{Contents, Table};
+use crate::store::{Draft, Store};
+
+/// However short a table's retention, a file that may be a running writer's is kept this long.
+pub const GRACE: Duration = Duration::from_secs(3600);
+
+/// Finds the files that have been out of the table for longer than `retention`, or were never in it and are as old.
+///
+/// `unneeded` picks the sources' own files that no position refers to.
+pub fn garbage(
+    store: &Store,
+    retention: Option<Duration>,
+    is_forced: bool,
+    unneeded: impl FnOnce(&Table, &[ObjectMeta]) -> Result<HashSet<Path>>,
+) -> Result<Vec<ObjectMeta>> {
+    let table = Table::open(store)?.with_context(|| format!("there is no Delta table at {store}"))?;
+    table.check_protocol()?;
+    let own = table.metadata().file_retention()?;
+    let retention = retention.unwrap_or(own);
+    if retention < own && !is_forced {
+        return Err(wrong_call(format!(
+            "--retain is under the table's own retention of {}, so readers and running writers could lose files; \
+             --force allows it",
+            humantime::format_duration(own)
+        )));
+    }
+    let now = SystemTime::now();
+    let before = |age: Duration| now.checked_sub(age).map_or(0, millis);
+    let (removed_before, written_before) =
+        (before(retention), before(if is_forced { retention } else { retention.max(GRACE) }));
+
+    // Listed before the log is read, so a file that is committed meanwhile is known as the table's.
+    let listed = store.list(None)?;
+    let Contents { table, files, mut removed } = Contents::read(store)?;
+    table.check_protocol()?;
+    if retention > own {
+        removed.extend(removed_since(store, &listed, removed_before)?);
+    }
+    // Files are known by their own names, which holds however the log spells the way to them.
+    let (expired, recent): (Vec<_>, Vec<_>) =
+        removed.iter().partition(|gone| gone.deletion_timestamp.is_some_and(|time| time <= removed_before));
+    let paths = files.iter().map(|file| &file.path).chain(recent.iter().map(|gone| &gone.path));
+    let needed: HashSet<_> = paths.map(|path| path.file_name()).collect();
+    let expired: HashSet<_> = expired.iter().map(|gone| gone.path.decoded()).collect();
+
+    let (unneeded, inner_tables) = (unneeded(&table, &listed)?, inner_tables(&listed));
+    let is_garbage = |file: &ObjectMeta| {
+        let (path, is_old) = (&file.location, file.last_modified.timestamp_millis() <= written_before);
+        let is_data = is_data(path, &table.metadata().partition_columns)
+            && !inner_tables.iter().any(|folder| path.as_ref().starts_with(folder));
+        let is_needed = path.filename().is_some_and(|name| needed.contains(name));
+        is_data && !is_needed && (is_old || expired.contains(path.as_ref())) || is_old && unneeded.contains(path)
+    };
+    Ok(listed.iter().filter(|file| is_garbage(file)).cloned().collect())
+}
+
+/// A checkpoint forgets a removal after the table's own retention, but the commits still have it.
+fn removed_since(store: &Store, listed: &[ObjectMeta], time: i64) -> Result<Vec<Remove>> {
+    let mut removed = Vec::new();
+    for file in listed.iter().filter(|file| file.last_modified.timestamp_millis() > time) {
+        if file.location.parent() == Some(Path::from(LOG))
+            && file.location.extension() == Some("json")
+            && let Some((commit, _)) = store.read(&file.location)?
+        {
+            for line in serde_json::Deserializer::from_slice(&commit).into_iter::<Line<IgnoredAny>>() {
+                removed.extend(line.with_context(|| format!("{store}: {} is damaged", file.location))?.remove);
+            }
+        }
+    }
+    Ok(removed)
+}
+
+/// The folders of other tables inside this one, each with its last `/`.
+fn inner_tables(listed: &[ObjectMeta]) -> HashSet<&str> {
+    let log = format!("/{LOG}/");
+    listed
+        .iter()
+        .filter_map(|file| file.location.as_ref().find(&log).map(|end| &file.location.as_ref()[..=end]))
+        .collect()
+}
+
+/// Whether it is a Parquet file in the table's own folder or a partition's. Whatever else lies there is not ours.
+fn is_data(path: &Path, partition_columns: &[String]) -> bool {
+    let mut parts = path.as_ref().rsplit('/');
+    let is_partition = |folder: &str| {
+        let name =
+            folder.split_once('=').map(|(name, _)| percent_encoding::percent_decode_str(name).decode_utf8_lossy());
+        name.is_some_and(|name| partition_columns.iter().any(|column| column.eq_ignore_ascii_case(&name)))
+    };
+    let is_parquet = |name: &str| name.ends_with(".parquet") || name.ends_with(Draft::ENDING);
+    parts.next().is_some_and(|name| is_parquet(name) && !name.starts_with(['_', '.'])) && parts.all(is_partition)
+}

@@ -1,0 +1,87 @@
+//! The columns and partitions of the files that are written for one version of a table's metadata.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_schema::{Schema, SchemaRef};
+use zeroparser_cli::exit::wrong_call;
+use zeroparser_tables::Partitioning;
+
+use super::Terms;
+use crate::delta::{Column, Kind, Metadata, Nested};
+
+pub(super) struct Layout {
+    pub metadata: Metadata,
+    /// The columns that sources fill.
+    pub schema: SchemaRef,
+    pub partitioning: Option<Partitioning>,
+}
+
+/// Whether the column is a partition's that is computed from another, as `at_date` is.
+pub(super) fn is_computed(column: &Column, table: &Metadata) -> bool {
+    let is_plain = |expressions: String| expressions.split(',').any(|expression| expression == column.name);
+    table.partition_columns.contains(&column.name) && !Terms::partitions_of(table).is_some_and(is_plain)
+}
+
+impl Layout {
+    pub fn new(metadata: Metadata) -> Result<Self> {
+        let columns = metadata.columns()?;
+        let filled = columns.iter().filter(|column| !is_computed(column, &metadata));
+        let schema = Arc::new(Schema::new(filled.map(Column::to_arrow).collect::<Result<Vec<_>>>()?));
+        let Some(expressions) = Terms::partitions_of(&metadata) else {
+            return Ok(Self { metadata, schema, partitioning: None });
+        };
+        let names = metadata.partition_columns.join(",");
+        let differs =
+            |why: &str| wrong_call(format!("the table is partitioned by {names}, which can't be filled: {why}"));
+        let partitioning = Partitioning::new(&expressions, &schema).map_err(|error| differs(&error.to_string()))?;
+        let is_column = |field: &arrow_schema::Field| {
+            let column =
+                columns.iter().find(|column| column.name == *field.name()).and_then(|column| column.to_arrow().ok());
+            column.is_some_and(|column| column.data_type() == field.data_type())
+        };
+        if !partitioning.fields().map(|field| field.name()).eq(&metadata.partition_columns)
+            || !partitioning.fields().all(is_column)
+        {
+            return Err(differs(&format!("--partition-by {expressions} gives other names or types")));
+        }
+        Ok(Self { metadata, schema, partitioning: Some(partitioning) })
+    }
+
+    /// Whether files of this layout are right for a table that now has `latest`.
+    pub fn suits(&self, latest: &Metadata) -> Result<bool> {
+        Ok(self.metadata == *latest
+            || self.metadata.partition_columns == latest.partition_columns
+                && Terms::partitions_of(&self.metadata) == Terms::partitions_of(latest)
+                && have_only_grown(&self.metadata.columns()?, &latest.columns()?))
+    }
+}
+
+/// Whether `later` has all of `earlier` as it was, and besides that only columns that may be null.
+fn have_only_grown(earlier: &[Column], later: &[Column]) -> bool {
+    let mut kept = 0;
+    let are_fine = later.iter().all(|column| match earlier.iter().find(|before| before.name == column.name) {
+        Some(before) => {
+            kept += 1;
+            (column.nullable || !before.nullable) && has_only_grown(&before.kind, &column.kind)
+        }
+        None => column.nullable,
+    });
+    are_fine && kept == earlier.len()
+}
+
+fn has_only_grown(earlier: &Kind, later: &Kind) -> bool {
+    let (Kind::Nested(before), Kind::Nested(after)) = (earlier, later) else { return earlier == later };
+    match (&**before, &**after) {
+        (Nested::Struct { fields: before }, Nested::Struct { fields: after }) => have_only_grown(before, after),
+        (
+            Nested::Array { element_type: before, contains_null: had_nulls },
+            Nested::Array { element_type: after, contains_null: has_nulls },
+        ) => had_nulls <= has_nulls && has_only_grown(before, after),
+        (
+            Nested::Map { key_type: old_key, value_type: before, value_contains_null: had_nulls },
+            Nested::Map { key_type: key, value_type: after, value_contains_null: has_nulls },
+        ) => old_key == key && had_nulls <= has_nulls && has_only_grown(before, after),
+        _ => false,
+    }
+}

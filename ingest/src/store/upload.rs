@@ -1,0 +1,124 @@
+//! Data files, which pass through the local disk: memory doesn't follow their size, and an upload can be repeated.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path as LocalPath, PathBuf};
+
+use anyhow::{Context, Result};
+use futures::TryStreamExt;
+use object_store::path::Path;
+use object_store::{MultipartUpload, ObjectStoreExt};
+use tempfile::{NamedTempFile, TempPath};
+
+use super::{RUNTIME, Store};
+
+/// A larger file is uploaded in parts of this size.
+const PART_BYTES: u64 = 16 << 20;
+
+/// A data file that is being written. Dropping it leaves nothing behind.
+pub struct Draft {
+    file: NamedTempFile,
+    path: Path,
+    written: u64,
+}
+
+impl Draft {
+    /// The ending of a draft's name in a table's folder, where a killed process leaves it for `vacuum`.
+    pub const ENDING: &str = ".parquet.draft";
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect(|&count| self.written += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// A data file on the local disk. A copy from a bucket is removed when this is dropped.
+pub struct Fetched {
+    pub path: PathBuf,
+    _copy: Option<TempPath>,
+}
+
+impl Store {
+    /// Starts the file `path`, which no other writer uses.
+    pub fn draft(&self, path: Path) -> Result<Draft> {
+        let create = || match &self.folder {
+            Some(root) => {
+                let file = root.join(path.as_ref());
+                let folder = file.parent().unwrap_or(root);
+                fs::create_dir_all(folder)?;
+                // Made as any file is, since a temporary one could be read only by its owner.
+                tempfile::Builder::new()
+                    .prefix("part-")
+                    .suffix(Draft::ENDING)
+                    .make_in(folder, |path| File::create_new(path))
+            }
+            None => NamedTempFile::new(),
+        };
+        let file = create().with_context(|| format!("{self}: can't write {path}"))?;
+        Ok(Draft { file, path, written: 0 })
+    }
+
+    /// Puts a whole file in its place, so that it survives a power cut.
+    pub fn publish(&self, draft: Draft) -> Result<()> {
+        let Draft { file, path, written } = draft;
+        let published = match &self.folder {
+            Some(root) => rename(file, root, &root.join(path.as_ref())).map_err(Into::into),
+            None => self.retrying(|| RUNTIME.block_on(self.upload(file.as_file(), written, &path))),
+        };
+        published.with_context(|| format!("{self}: can't write {path}"))
+    }
+
+    async fn upload(&self, mut file: &File, size: u64, path: &Path) -> Result<()> {
+        file.rewind()?;
+        let next_part = || {
+            let mut part = Vec::with_capacity(size.min(PART_BYTES) as usize);
+            file.take(PART_BYTES).read_to_end(&mut part).map(|_| part)
+        };
+        if size <= PART_BYTES {
+            self.objects.put(path, next_part()?.into()).await?;
+            return Ok(());
+        }
+        let mut upload = self.objects.put_multipart(path).await?;
+        let sent = async {
+            for _ in 0..size.div_ceil(PART_BYTES) {
+                upload.put_part(next_part()?.into()).await?;
+            }
+            upload.complete().await?;
+            Ok(())
+        };
+        let sent = sent.await;
+        if sent.is_err() {
+            // The first error says more, and a bucket's own rules remove what is left.
+            let _ = upload.abort().await;
+        }
+        sent
+    }
+
+    /// Makes a data file readable from the local disk.
+    pub fn fetch(&self, path: &Path) -> Result<Fetched> {
+        if let Some(root) = &self.folder {
+            return Ok(Fetched { path: root.join(path.as_ref()), _copy: None });
+        }
+        let download = || async {
+            let (mut copy, mut pieces) = (NamedTempFile::new()?, self.objects.get(path).await?.into_stream());
+            while let Some(piece) = pieces.try_next().await? {
+                copy.write_all(&piece)?;
+            }
+            Ok(Fetched { path: copy.path().to_owned(), _copy: Some(copy.into_temp_path()) })
+        };
+        self.retrying(|| RUNTIME.block_on(download())).with_context(|| format!("{self}: can't read {path}"))
+    }
+}
+
+fn rename(file: NamedTempFile, root: &LocalPath, path: &LocalPath) -> io::Result<()> {
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    // A partition's folders may be new too. Only Unix can sync a folder.
+    let mut folders = path.ancestors().skip(1).take_while(|folder| cfg!(unix) && folder.starts_with(root));
+    folders.try_for_each(|folder| File::open(folder)?.sync_all())
+}

@@ -1,0 +1,8 @@
+//! Tests that put a store behind [`faults::Faulty`]. Those of the command on a disk are in `tests/`.
+
+mod crashes;
+mod faults;
+mod positions;
+mod races;
+mod upkeep;
+mod world;

@@ -1,0 +1,8 @@
+//! The command on a local disk. Tables are read back by the kernel's own scan.
+
+mod inputs;
+mod runs;
+mod stored;
+mod support;
+mod tables;
+mod upkeep;
