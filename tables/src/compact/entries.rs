@@ -72,7 +72,9 @@ pub fn merge(
         }
     }
 
-    if let Some(hint) = entries.iter().position(|entry| entry.key == ARROW_SCHEMA_META_KEY) {
+    if let Some(hint) = entries.iter().position(|entry| entry.key == ARROW_SCHEMA_META_KEY)
+        && files[0].untyped.is_none()
+    {
         let merged = root.to_field(&|leaf| if is_joined { with_any_dictionary(leaf, changes) } else { leaf });
         let mut metadata = files[0].schema.metadata().clone();
         // Readers take the schema's metadata from here, so it follows the entries.

@@ -28,20 +28,26 @@ pub fn bounds_hold(chunk: &Chunk) -> bool {
 
 /// A chunk's statistics, without any claim that the merged file can't make.
 pub fn statistics(chunk: &Chunk) -> Option<Statistics> {
-    // The crate takes every numeric bound for exact, whatever the file says. With a NaN around, a float's isn't.
-    fn of_floats<T: Clone>(floats: &ValueStatistics<T>, holds: bool) -> ValueStatistics<T> {
-        let is_exact = floats.nan_count_opt() == Some(0);
-        let unbounded = ValueStatistics::new(None, None, None, floats.null_count_opt(), false);
-        let kept = if holds { floats.clone() } else { unbounded.with_nan_count(floats.nan_count_opt()) };
-        kept.with_min_is_exact(is_exact).with_max_is_exact(is_exact)
+    fn restated<T: Clone>(old: &ValueStatistics<T>, [min, max]: [bool; 2], holds: bool) -> ValueStatistics<T> {
+        match holds {
+            true => old.clone().with_min_is_exact(min).with_max_is_exact(max),
+            false => {
+                ValueStatistics::new(None, None, None, old.null_count_opt(), false).with_nan_count(old.nan_count_opt())
+            }
+        }
     }
-    let holds = bounds_hold(chunk);
-    match chunk.metadata.statistics()? {
-        Statistics::Float(floats) => Some(Statistics::Float(of_floats(floats, holds))),
-        Statistics::Double(floats) => Some(Statistics::Double(of_floats(floats, holds))),
-        Statistics::Int96(times) => Some(Statistics::int96(None, None, None, times.null_count_opt(), false)),
-        other => holds.then(|| other.clone()),
-    }
+    let (exact, holds) = (chunk.exact_bounds, bounds_hold(chunk));
+    Some(match chunk.metadata.statistics()? {
+        Statistics::Boolean(old) => restated(old, exact, holds).into(),
+        Statistics::Int32(old) => restated(old, exact, holds).into(),
+        Statistics::Int64(old) => restated(old, exact, holds).into(),
+        // The type defines no order.
+        Statistics::Int96(old) => restated(old, exact, false).into(),
+        Statistics::Float(old) => restated(old, exact, holds).into(),
+        Statistics::Double(old) => restated(old, exact, holds).into(),
+        Statistics::ByteArray(old) => restated(old, exact, holds).into(),
+        Statistics::FixedLenByteArray(old) => restated(old, exact, holds).into(),
+    })
 }
 
 /// The page indexes and the footer, for a file that has `position` bytes so far.

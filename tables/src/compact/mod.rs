@@ -135,6 +135,9 @@ impl<'a> Compaction<'a> {
         let (mut numbers, mut number) = (vec![0], 0);
         for (before, file) in files.iter().zip(&files[1..]) {
             if !file.is_spelt_like(before) {
+                if let Some(why) = before.untyped.as_ref().or(file.untyped.as_ref()) {
+                    return Err(Error::new(ErrorKind::Unsupported, why));
+                }
                 number += 1;
                 merger.merge(&mut root, tree(file, number), "").map_err(|found| mismatch(found, file, first))?;
             }
@@ -196,11 +199,11 @@ fn describe(merger: &Merger) -> Vec<String> {
 }
 
 fn copy(file: &ParquetFile, merged: &mut MergedFile<impl Write>, advance: &mut impl FnMut(u64)) -> Result<()> {
-    let indexed = file.indexed()?;
+    let details = file.details()?;
     for group in file.footer.row_groups() {
-        let metadata = indexed.row_group(group);
+        let metadata = file.footer.metadata.row_group(group);
         for column in 0..metadata.num_columns() {
-            merged.append(file.in_chunk(group, column, || file.chunk(&indexed, group, column))?)?;
+            merged.append(file.in_chunk(group, column, || file.chunk(&details, group, column))?)?;
         }
         merged.end_row_group(metadata.num_rows(), metadata.sorting_columns().cloned())?;
         advance(metadata.compressed_size() as u64);

@@ -12,6 +12,7 @@ use parquet::data_type::{
     BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type, Int96Type,
 };
 use parquet::file::properties::WriterProperties;
+use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 
@@ -112,7 +113,9 @@ impl Run<'_> {
         let mut pages = TrackedWrite::new(Vec::new());
         let closed = recode(self, column, weights, &descriptor, properties.build(), &mut pages)?;
         let (logical, converted) = (descriptor.logical_type_ref(), descriptor.converted_type());
+        let exact = |statistics: &Statistics| [statistics.min_is_exact(), statistics.max_is_exact()];
         Ok(Chunk {
+            exact_bounds: closed.metadata.statistics().map_or([false; 2], exact),
             pages: pages.into_inner()?.into(),
             metadata: closed.metadata,
             order: ColumnOrder::column_order_for_type(logical, converted, descriptor.physical_type()),

@@ -127,6 +127,16 @@ fn differ(column: &str, first: impl ToString, other: impl ToString) -> Result<()
 impl Merger {
     /// Makes `ours` hold the values of `other` too, whose schema's number is higher than any so far.
     pub fn merge(&mut self, ours: &mut Node, other: Node, path: &str) -> Result<(), Difference> {
+        // pandas gives a column that has no values yet the type Null. It is as if the file lacked it.
+        let was_null = ours.field.data_type().is_null();
+        if was_null != other.field.data_type().is_null() {
+            self.evolve(differ(path, describe(ours), describe(&other)))?;
+            if was_null {
+                *ours = other;
+            }
+            ours.field.set_nullable(true);
+            return Ok(());
+        }
         if ours.field.is_nullable() != other.field.is_nullable() {
             let word = |node: &Node| if node.field.is_nullable() { "optional" } else { "required" };
             self.evolve(differ(path, word(ours), word(&other)))?;

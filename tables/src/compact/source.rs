@@ -1,6 +1,7 @@
 //! An input file: its footer, and its column chunks as bytes.
 
 use std::fmt;
+use std::sync::Arc;
 
 use arrow_schema::Schema;
 use bytes::Bytes;
@@ -12,7 +13,7 @@ use parquet::file::page_index::{column_index::ColumnIndexMetaData, offset_index:
 use parquet::file::reader::ChunkReader;
 
 use super::Compaction;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::read::parquet::hints::{PANDAS_SCHEMA, SPARK_SCHEMA};
 use crate::read::parquet::{Footer, weight};
 use crate::read::source::Source;
@@ -22,8 +23,10 @@ use crate::read::{ReadOptions, damaged, guarded};
 #[derive(Clone)]
 pub struct ParquetFile {
     pub(super) name: String,
-    pub(super) footer: std::sync::Arc<Footer>,
+    pub(super) footer: Arc<Footer>,
     pub(super) schema: Schema,
+    /// Why Arrow has no types for its columns, if so. It then merges only with files that are spelt like it.
+    pub(super) untyped: Option<String>,
 }
 
 /// One column of one row group. Its page offsets count from the start of `pages`.
@@ -32,9 +35,18 @@ pub struct Chunk {
     pub metadata: ColumnChunkMetaData,
     /// The order in which the statistics and the column index compare values.
     pub order: ColumnOrder,
+    /// Whether the lower and the upper bound are values of the chunk.
+    pub exact_bounds: [bool; 2],
     pub column_index: Option<ColumnIndexMetaData>,
     pub offset_index: Option<OffsetIndexMetaData>,
     pub bloom_filter: Option<Sbbf>,
+}
+
+/// What only copying needs of a footer.
+pub struct Details {
+    /// With the page indexes.
+    indexed: ParquetMetaData,
+    exact_bounds: Vec<[bool; 2]>,
 }
 
 impl ParquetFile {
@@ -45,13 +57,18 @@ impl ParquetFile {
         options: ReadOptions,
     ) -> Result<Self, Error> {
         let name = name.into();
-        let read =
-            guarded(|| Footer::read(Source::new(file), options).and_then(|file| Ok((file.declared_schema()?, file))));
-        let (schema, footer) = read.map_err(|error| error.within(format_args!("{name} can't be read as Parquet")))?;
-        Ok(Self { name, footer: footer.into(), schema })
+        let unreadable = |error: Error| error.within(format_args!("{name} can't be read as Parquet"));
+        let footer = guarded(|| Footer::read(Source::new(file), options)).map_err(unreadable)?;
+        let (schema, untyped) = match guarded(|| footer.declared_schema()) {
+            Ok(schema) => (schema, None),
+            Err(error) if error.kind() == ErrorKind::Limit => return Err(unreadable(error)),
+            Err(error) => (Schema::empty(), Some(format!("{name}: can't read the schema: {error}"))),
+        };
+        Ok(Self { name, footer: footer.into(), schema, untyped })
     }
 
-    /// The columns, as [`TableReader::declared_schema`](crate::TableReader::declared_schema) gives them.
+    /// The columns, as [`TableReader::declared_schema`](crate::TableReader::declared_schema) gives them. There are none
+    /// if Arrow has no type for one.
     pub fn schema(&self) -> &Schema {
         &self.schema
     }
@@ -89,18 +106,18 @@ impl ParquetFile {
         self.guarded(|| guarded(read).map_err(|error| error.within(self.footer.place(group, column))))
     }
 
-    /// The footer with the page indexes.
-    pub(super) fn indexed(&self) -> Result<ParquetMetaData> {
+    pub(super) fn details(&self) -> Result<Details> {
         self.guarded(|| {
             let reader = ParquetMetaDataReader::new_with_metadata(self.footer.metadata.clone());
             let mut reader = reader.with_page_index_policy(PageIndexPolicy::Optional);
             reader.read_page_indexes(&self.footer.source)?;
-            Ok(reader.finish()?)
+            Ok(Details { indexed: reader.finish()?, exact_bounds: self.footer.exact_bounds()? })
         })
     }
 
     /// Reads a chunk with all that describes it.
-    pub(super) fn chunk(&self, indexed: &ParquetMetaData, group: usize, column: usize) -> Result<Chunk> {
+    pub(super) fn chunk(&self, details: &Details, group: usize, column: usize) -> Result<Chunk> {
+        let indexed = &details.indexed;
         let (source, (range, metadata)) = (&self.footer.source, self.footer.locate(group, column)?);
         let length = range.end - range.start;
         let pages = source.get_bytes(range.start, length as usize)?;
@@ -120,6 +137,7 @@ impl ParquetFile {
             pages,
             metadata,
             order: indexed.file_metadata().column_order(column),
+            exact_bounds: details.exact_bounds[group * self.footer.columns().len() + column],
             column_index: indexes.column_index(column).cloned(),
             offset_index,
             bloom_filter: bloom_filter.map_err(|error| Error::from(error).within("its bloom filter is damaged"))?,

@@ -161,3 +161,17 @@ fn the_summary_covers_every_input_and_no_nan_is_bounded() {
         assert_eq!((column.may_have_nan(), column.max(), column.null_count()), (true, None, Some(1)));
     }
 }
+
+#[test]
+fn a_column_of_the_null_type_takes_another_files_type() {
+    let file = |item: DataType, row: Value| {
+        let schema = Schema::new(vec![Field::new_list("x", Field::new("element", item, true), true)]);
+        batch_of(schema, &[json!({ "x": row })])
+    };
+    let [untyped, typed] = [file(DataType::Null, json!([null])), file(DataType::Utf8, json!(["a"]))]
+        .map(|batch| parquet(&batch, WriterProperties::builder()));
+    let merged = read(rewritten(&[untyped.clone(), typed, untyped]).unwrap()).unwrap();
+    for (row, expected) in [json!([null]), json!(["a"]), json!([null])].into_iter().enumerate() {
+        assert_eq!(merged.slice(row, 1).columns(), file(DataType::Utf8, expected).columns());
+    }
+}

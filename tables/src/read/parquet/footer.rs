@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{
     ColumnChunkMetaData, FooterTail, KeyValue, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
@@ -11,7 +12,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::thrift::{BINARY, I32, LIST, STRUCT, Thrift, malformed};
+use super::thrift::{BINARY, I32, LIST, STRUCT, TRUE, Thrift, malformed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::read::source::Source;
 use crate::read::{ReadOptions, damaged};
@@ -28,14 +29,7 @@ pub(crate) struct Footer {
 
 impl Footer {
     pub fn read(source: Source, options: ReadOptions) -> Result<Self> {
-        let cut_short = || damaged("it doesn't end with a Parquet footer");
-        let end = source.len().checked_sub(FOOTER_SIZE as u64).ok_or_else(cut_short)?;
-        let tail = FooterTail::try_from(&source.get_bytes(end, FOOTER_SIZE)?[..]).map_err(|_| cut_short())?;
-        if tail.is_encrypted_footer() {
-            return Err(Error::new(ErrorKind::Unsupported, "encrypted Parquet is not supported"));
-        }
-        let length = tail.metadata_length();
-        let bytes = source.get_bytes(end.checked_sub(length as u64).ok_or_else(cut_short)?, length)?;
+        let bytes = footer_bytes(&source)?;
         check_schema(&bytes, &options)?;
         // Given the schema that was checked, the crate passes over any second one.
         let parsing = ParquetMetaDataOptions::new()
@@ -81,6 +75,32 @@ impl Footer {
         format!("row group {group}, column {:?}", self.columns()[column].path().string())
     }
 
+    /// Whether the footer calls each chunk's lower and upper bound exact, row group after row group. The crate takes
+    /// every numeric bound for exact.
+    pub fn exact_bounds(&self) -> Result<Vec<[bool; 2]>> {
+        // The ids of the fields that lead to the row groups, their chunks, a chunk's metadata and its statistics.
+        const PATH: [i64; 4] = [4, 1, 3, 12];
+        const IS_MAX_EXACT: i64 = 7;
+        const IS_MIN_EXACT: i64 = 8;
+        fn walk(thrift: &mut Thrift<&[u8]>, depth: usize, found: &mut Vec<[bool; 2]>) -> Result<()> {
+            found.extend((depth == 2).then_some([false; 2]));
+            thrift.fields(|thrift, id, kind| match (PATH.get(depth), kind, found.last_mut()) {
+                (Some(&next), LIST, _) if id == next => {
+                    (0..thrift.list()?.0).try_for_each(|_| walk(thrift, depth + 1, found))
+                }
+                (Some(&next), STRUCT, _) if id == next => walk(thrift, depth + 1, found),
+                (None, TRUE, Some(chunk)) if id == IS_MIN_EXACT || id == IS_MAX_EXACT => {
+                    chunk[usize::from(id == IS_MAX_EXACT)] = true;
+                    Ok(())
+                }
+                _ => thrift.skip(kind),
+            })
+        }
+        let mut found = Vec::new();
+        walk(&mut Thrift::new(&footer_bytes(&self.source)?), 0, &mut found)?;
+        (found.len() == self.metadata.num_row_groups() * self.columns().len()).then_some(found).ok_or_else(malformed)
+    }
+
     /// Where a chunk's pages lie, and its metadata with offsets that count from their start.
     pub fn locate(&self, group: usize, column: usize) -> Result<(Range<u64>, ColumnChunkMetaData)> {
         let metadata = self.metadata.row_group(group).column(column);
@@ -113,6 +133,17 @@ impl Footer {
         let metadata = metadata.set_dictionary_page_offset(None).set_data_page_offset(start).build()?;
         Ok(SerializedPageReader::new(Arc::new(self.source.clone()), &metadata, self.rows(group) as usize, None)?)
     }
+}
+
+fn footer_bytes(source: &Source) -> Result<Bytes> {
+    let cut_short = || damaged("it doesn't end with a Parquet footer");
+    let end = source.len().checked_sub(FOOTER_SIZE as u64).ok_or_else(cut_short)?;
+    let tail = FooterTail::try_from(&source.get_bytes(end, FOOTER_SIZE)?[..]).map_err(|_| cut_short())?;
+    if tail.is_encrypted_footer() {
+        return Err(Error::new(ErrorKind::Unsupported, "encrypted Parquet is not supported"));
+    }
+    let length = tail.metadata_length();
+    Ok(source.get_bytes(end.checked_sub(length as u64).ok_or_else(cut_short)?, length)?)
 }
 
 /// Measures the schema, which the crate builds by recursion, and with a copy of each leaf's whole path.

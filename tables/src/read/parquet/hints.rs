@@ -58,10 +58,10 @@ fn spark_field(name: &str, json: &Value) -> Field {
     Field::new(name, data_type, true)
 }
 
-/// fastparquet stores a timedelta as a time of day in microseconds.
+/// fastparquet stores a timedelta as a time of day in microseconds. One in seconds it stores unscaled, and misreads itself.
 fn pandas_fields(json: &Value) -> Fields {
     let duration = |column: &Value| {
-        column["numpy_type"].as_str().filter(|name| name.starts_with("timedelta64"))?;
+        column["numpy_type"].as_str().filter(|name| name.starts_with("timedelta64") && !name.ends_with("[s]"))?;
         Some(Field::new(column["name"].as_str()?, DataType::Duration(TimeUnit::Microsecond), true))
     };
     json["columns"].as_array().into_iter().flatten().filter_map(duration).collect()

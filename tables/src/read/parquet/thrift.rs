@@ -6,6 +6,9 @@ use crate::error::{Error, Result};
 use crate::read::damaged;
 
 const STOP: u8 = 0;
+/// A Boolean field's value is its type.
+pub(super) const TRUE: u8 = 1;
+const FALSE: u8 = 2;
 pub(super) const I32: u8 = 5;
 pub(super) const BINARY: u8 = 8;
 pub(super) const LIST: u8 = 9;
@@ -106,14 +109,13 @@ impl<R: Read> Thrift<R> {
     fn skip_within(&mut self, kind: u8, levels: usize) -> Result<()> {
         let levels = levels.checked_sub(1).ok_or_else(malformed)?;
         match kind {
-            // A Boolean field's value is its type.
-            1 | 2 => Ok(()),
+            TRUE | FALSE => Ok(()),
             3 => self.pass(1),
             4..=6 => self.varint().map(drop),
             7 => self.pass(8),
             BINARY => self.binary().map(drop),
             LIST => match self.list()? {
-                (length, 1 | 2) => self.pass(length),
+                (length, TRUE | FALSE) => self.pass(length),
                 (length, kind) => (0..length).try_for_each(|_| self.skip_within(kind, levels)),
             },
             STRUCT => self.fields(|thrift, _, kind| thrift.skip_within(kind, levels)),
