@@ -67,6 +67,7 @@ impl TargetTable {
 
 /// Says where the message and the table differ.
 pub fn note_differences(decoder: &Decoder, report: &Report) {
+    decoder.target_warnings().iter().take(LISTED).for_each(|warning| report.warn(warning));
     for (names, what) in [
         (decoder.skipped_fields(), "skipped, since the table has no column for them"),
         (decoder.unfilled_columns(), "null, since the message has no field for them"),

@@ -30,6 +30,12 @@ impl Decoder {
         self.state.batch.target.as_ref().map_or(&[], |target| &target.unfilled_columns)
     }
 
+    /// Where the target schema may be filled otherwise than was meant, a sentence each: a column that found its field
+    /// by number, for instance.
+    pub fn target_warnings(&self) -> &[String] {
+        self.state.batch.target.as_ref().map_or(&[], |target| &target.warnings)
+    }
+
     /// The schema of every batch.
     pub fn schema(&self) -> SchemaRef {
         self.state.batch.schema.clone()

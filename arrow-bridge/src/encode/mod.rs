@@ -6,6 +6,7 @@
 
 mod casts;
 mod embedded;
+pub(crate) mod extensions;
 mod field;
 mod lists;
 mod matching;

@@ -7,6 +7,7 @@ use zeroparser::{Field, Kind, MessageType, SchemaError};
 use super::EncoderBuilder;
 use super::casts::{Digits, stored_cast};
 use super::embedded::Embedded;
+use super::extensions::{self, UUID, UuidText};
 use super::field::{Member, Need, Source};
 use super::lists::{List, Packed, element_of};
 use super::matching::{Column, Holder, Matches, Notes, match_columns, mismatch};
@@ -41,6 +42,19 @@ struct Site<'a> {
     envelope: Envelope,
     /// What the decoder cast the field to.
     cast: Option<Cast>,
+    /// The name of the column's Arrow extension type.
+    extension: Option<&'a str>,
+}
+
+impl<'a> Site<'a> {
+    /// Takes on the extension type of `column`, if the field can hold that.
+    fn holding(self, column: &'a arrow_schema::Field) -> Result<Self, SchemaError> {
+        let extension = column.extension_type_name();
+        match extension.and_then(|name| extensions::refusal(name, self.field)) {
+            Some(why) => Err(mismatch(format!("column {:?} {why}", self.label))),
+            None => Ok(Self { extension, ..self }),
+        }
+    }
 }
 
 impl<'a> Planner<'a> {
@@ -86,9 +100,9 @@ impl<'a> Planner<'a> {
                 Some(Holder::Column(column)) => stored_cast(column.field, label)?,
                 _ => None,
             };
-            let place = Site { field, label, depth, envelope, cast };
+            let place = Site { field, label, depth, envelope, cast, extension: None };
             let source = match holder {
-                Some(Holder::Column(column)) => self.source(place, column.index, column.field.data_type())?,
+                Some(Holder::Column(column)) => self.column(place, column)?,
                 Some(Holder::Flattened(_, leaves)) => self.flattened(place, leaves)?,
                 None if need == Need::Required => Source::Missing,
                 None => continue,
@@ -139,13 +153,17 @@ impl<'a> Planner<'a> {
         Ok(Source::Flattened(leaves.iter().map(|leaf| leaf.index).collect(), message))
     }
 
+    fn column(&mut self, place: Site, column: &Column) -> Result<Source, SchemaError> {
+        self.source(place.holding(column.field)?, column.index, column.field.data_type())
+    }
+
     fn source(&mut self, place: Site, column: usize, data_type: &DataType) -> Result<Source, SchemaError> {
         let (field, data_type) = (place.field, plain_type(data_type));
         if field.is_repeated() && !data_type.is_null() {
             return Ok(Source::Staged(column, self.list(place, data_type)?));
         }
         // A oneof must see what each of its members would write.
-        if field.oneof().is_none() && !matches!(place.cast, Some(Cast::Hex | Cast::Uuid)) {
+        if field.oneof().is_none() && !matches!(place.cast, Some(Cast::Hex | Cast::Uuid)) && place.extension != Some(UUID) {
             if let Some(numbers) = Numbers::new(field, data_type, self.unit_of(place)) {
                 return Ok(Source::Number(column, numbers));
             }
@@ -157,9 +175,10 @@ impl<'a> Planner<'a> {
     }
 
     fn list(&mut self, place: Site, data_type: &DataType) -> Result<Box<dyn Value>, SchemaError> {
-        let Some(element) = element_of(data_type).map(|element| plain_type(element.data_type())) else {
+        let Some(element) = element_of(data_type) else {
             return Err(unsuited(place, data_type, if place.field.is_map() { "a map" } else { "a list" }));
         };
+        let (place, element) = (place.holding(element)?, plain_type(element.data_type()));
         if let Some(numbers) =
             Numbers::new(place.field, element, self.unit_of(place)).filter(|_| place.field.is_packed())
         {
@@ -201,8 +220,8 @@ impl<'a> Planner<'a> {
             };
             let (label, envelope) = (&format!("{path}{}", column.name), Envelope::new(&field, false));
             let cast = stored_cast(column.field, label)?;
-            let place = Site { field: &field, label, depth: place.depth + 1, envelope, cast };
-            let source = self.source(place, column.index, column.field.data_type())?;
+            let place = Site { field: &field, label, depth: place.depth + 1, envelope, cast, extension: None };
+            let source = self.column(place, column)?;
             members.push(Member { name: column.name.into(), source, need: Need::Entry, oneof: None });
         }
         Ok(Message::new(members, Vec::new(), place.envelope))
@@ -226,6 +245,9 @@ impl<'a> Planner<'a> {
                 return Ok(Box::new(Digits { envelope: place.envelope, is_uuid, omits_empty }));
             }
             Kind::String if data_type.is_decimal() => return Ok(Box::new(DecimalText(place.envelope))),
+            Kind::String if place.extension == Some(UUID) && *data_type == DataType::FixedSizeBinary(16) => {
+                return Ok(Box::new(UuidText(place.envelope)));
+            }
             Kind::String | Kind::Bytes => "text or binary",
             Kind::Bool => "Boolean",
             Kind::Enum => "text or integers",

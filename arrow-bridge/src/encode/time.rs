@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{IntervalDayTimeType, IntervalMonthDayNanoType};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
+use chrono::{Datelike, NaiveDate};
 use zeroparser::Error;
 use zeroparser::internal::WellKnownType;
 
@@ -97,7 +98,7 @@ impl Time {
             WellKnownType::TimeOfDay => Ok([seconds / 3600, seconds / 60 % 60, seconds % 60, nanos]),
             _ if !TIMESTAMP_SECONDS.contains(&seconds) => Err("the time is not within the years 1 to 9999"),
             WellKnownType::Date if seconds % DAY != 0 || nanos != 0 => Err("the date is not a whole day"),
-            WellKnownType::Date => Ok(civil_date(seconds / DAY)),
+            WellKnownType::Date => civil_date(seconds / DAY).ok_or("the date is out of range"),
             _ => Ok([seconds, nanos, 0, 0]),
         }
     }
@@ -111,14 +112,10 @@ pub(super) fn counts(array: &dyn Array, rows: Rows) -> Vec<i64> {
     }
 }
 
-/// The year, month and day that lie `days` after 1 January 1970, from the year 1 on.
-fn civil_date(days: i64) -> [i64; 4] {
-    // Counted from 1 March of the year 0, every leap day is the last day of its year.
-    let days = days + 719_468;
-    let (centuries, day_of_century) = ((4 * days + 3) / 146_097, (4 * days + 3) % 146_097 / 4);
-    let (years, day_of_year) = ((4 * day_of_century + 3) / 1461, (4 * day_of_century + 3) % 1461 / 4);
-    let (months, day_of_month) = ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5);
-    [100 * centuries + years + months / 10, (months + 2) % 12 + 1, day_of_month + 1, 0]
+/// The year, month and day that lie `days` after 1 January 1970.
+fn civil_date(days: i64) -> Option<[i64; 4]> {
+    let date = NaiveDate::from_epoch_days(days.try_into().ok()?)?;
+    Some([date.year().into(), date.month().into(), date.day().into(), 0])
 }
 
 impl Value for Time {

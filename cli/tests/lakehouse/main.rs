@@ -3,6 +3,7 @@
 mod column;
 mod compact;
 mod folders;
+mod renamed;
 mod sizes;
 mod target;
 

@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, ArrayRef, Date32Array, Int64Array};
 use arrow_schema::DataType;
+use chrono::NaiveDate;
 use zeroparser::internal::Span;
 
 use super::checked::does_not_fit;
@@ -16,9 +17,6 @@ use crate::decode::block::{Block, Chunk, Width};
 use crate::decode::column::Conversion;
 use crate::decode::store::Store;
 use crate::options::nanos_in;
-
-/// The days from 0001-01-01 to 1970-01-01.
-const EPOCH_DAY: i32 = 719_162;
 
 /// Each present row of a struct of `N` int32 fields, with where its message starts.
 fn stored<'a, const N: usize>(
@@ -62,13 +60,8 @@ impl Date {
     }
 
     fn days([year, month, day]: [i32; 3]) -> Option<i32> {
-        let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        let lengths = [31, 28 + i32::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-        let (length, earlier) = lengths.get(..usize::try_from(month).ok()?)?.split_last()?;
-        ((1..=9999).contains(&year) && (1..=*length).contains(&day)).then(|| {
-            let years = year - 1;
-            years * 365 + years / 4 - years / 100 + years / 400 + earlier.iter().sum::<i32>() + day - 1 - EPOCH_DAY
-        })
+        let date = NaiveDate::from_ymd_opt(year, month.try_into().ok()?, day.try_into().ok()?)?;
+        (1..=9999).contains(&year).then(|| date.to_epoch_days())
     }
 
     pub fn refusal(&self, [year, month, day]: [i32; 3]) -> String {

@@ -9,14 +9,15 @@ use super::checked::Cast;
 use super::fitter::{Fitter, Wanted, mismatch};
 use super::shape::Shape;
 use super::text;
-use crate::Defaults;
 use crate::decode::column::Column;
 use crate::decode::convert::{Unwrap, WasPresent};
 use crate::decode::list::List;
 use crate::decode::plan::{key_and_value, struct_of};
 use crate::decode::store::Store;
 use crate::decode::table::{Feed, Member, Required};
-use crate::names::wrapped;
+use crate::encode::extensions;
+use crate::names::{CAST, wrapped};
+use crate::{Defaults, TimeUnit};
 
 /// A column and, if a message must have its field, what is wrong with one that doesn't.
 pub(super) type Planned = (Column, Option<String>);
@@ -60,7 +61,13 @@ impl Wanted<'_> {
 
 impl Fitter<'_, '_> {
     pub(super) fn field(&mut self, field: &Field, wanted: &Wanted) -> Result<Planned, SchemaError> {
-        let is_cast_to_map = self.planner.overrides.of(field, &wanted.place).cast == Some(crate::Cast::Map);
+        let cast = self.planner.overrides.of(field, &wanted.place).cast;
+        // The column's values, and whoever encodes them again, follow the cast that made it.
+        if let Some(stored) = wanted.field.metadata().get(CAST).filter(|stored| stored.parse().ok() != cast) {
+            let (column, path) = (&wanted.column, &wanted.place.path);
+            return Err(mismatch(format!("column {column:?} was made by a cast; give `with_cast({path}={stored})`")));
+        }
+        let is_cast_to_map = cast == Some(crate::Cast::Map);
         match (wanted.field.data_type(), field.message_type()) {
             (DataType::Map(entries, false), Some(entry)) if field.is_map() || is_cast_to_map => {
                 self.map(field, &entry, entries, wanted)
@@ -113,11 +120,15 @@ impl Fitter<'_, '_> {
 
     /// The column for single values of `field`.
     fn value(&mut self, field: &Field, absent: Absent, wanted: &Wanted) -> Result<Planned, SchemaError> {
+        if let Some(why) = wanted.field.extension_type_name().and_then(|name| extensions::refusal(name, field)) {
+            return Err(mismatch(format!("column {:?} {why}", wanted.column)));
+        }
         if let Some(cast) = self.planner.overrides.of(field, &wanted.place).cast {
             return self.cast(field, cast, absent, wanted);
         }
         let Some(message) = field.message_type() else {
             self.planner.count_column()?;
+            self.note_time_unit(wanted);
             return self.scalar(field, absent, wanted);
         };
         self.planner.check_depth(&message, &wanted.place)?;
@@ -127,6 +138,19 @@ impl Fitter<'_, '_> {
             Absent::Null => (column, (!is_nullable).then(|| wanted.null_is_refused())),
             _ => (column, if_empty),
         })
+    }
+
+    /// Whoever gives a unit beside a target may mean it for the integers that become times.
+    fn note_time_unit(&mut self, wanted: &Wanted) {
+        let to = wanted.field.data_type();
+        let is_time = to.is_temporal() && !matches!(to, DataType::Date32 | DataType::Date64);
+        if is_time && self.planner.mapping.time_unit != TimeUnit::default() {
+            self.warnings.push(format!(
+                "column {:?} takes the integers of {} as microseconds, whatever `with_time_unit` says; \
+                 give their unit with `with_cast`",
+                wanted.column, wanted.place.path
+            ));
+        }
     }
 
     /// The second part of the result says what is wrong with an empty message.

@@ -12,6 +12,7 @@ pub(super) struct Fitter<'a, 'm> {
     pub planner: &'a mut Planner<'m>,
     pub skipped_fields: Vec<String>,
     pub unfilled_columns: Vec<String>,
+    pub warnings: Vec<String>,
     pub truncated: Arc<AtomicU64>,
 }
 

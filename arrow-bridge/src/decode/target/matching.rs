@@ -7,6 +7,7 @@ use arrow_schema::{Field as ArrowField, FieldRef, Fields};
 use zeroparser::{Field, MessageType, SchemaError};
 
 use super::fitter::{Fitter, Wanted, mismatch};
+use super::numbered::{pair_renamed, unflatten};
 use super::shape::{Source, can_be_all_null};
 use super::text;
 use crate::decode::column::Column;
@@ -40,10 +41,13 @@ impl Fitter<'_, '_> {
         };
         let mut offered: Vec<_> = names::columns(message).into_iter().map(offer).collect();
         refuse_clashes(offered.iter().map(|(name, _)| name), message.full_name())?;
-        let spread = offered.iter().filter(
-            |(_, feed)| matches!(feed, Feed::Field(field) if field.kind().is_message() && !field.is_repeated()),
-        );
-        let groups = group(columns, &spread.map(|(name, _)| name.to_lowercase()).collect());
+        let spread = offered.iter().filter_map(|(name, feed)| match feed {
+            Feed::Field(field) if field.kind().is_message() && !field.is_repeated() => {
+                Some((name.to_lowercase(), field.number()))
+            }
+            _ => None,
+        });
+        let groups = group(columns, &spread.collect());
         if self.planner.mapping.oneof_case {
             let mut seen = HashSet::new();
             let oneofs = message.fields().filter_map(|field| field.oneof().map(str::to_owned));
@@ -54,7 +58,9 @@ impl Fitter<'_, '_> {
         if self.planner.mapping.unknown == Unknown::Keep {
             offered.push((names::UNKNOWN.to_owned(), Feed::Unknown));
         }
-        let takers = pair(&groups, &offered, prefix)?;
+        let mut takers = pair(&groups, &offered, prefix)?;
+        let grouped: Vec<_> = groups.iter().map(|group| &*group.field).collect();
+        self.warnings.extend(pair_renamed(&grouped, &offered, &mut takers, prefix));
 
         let mut sources: Vec<Option<Source>> = columns.iter().map(|_| None).collect();
         let (mut members, mut required) = (Vec::new(), Vec::new());
@@ -117,28 +123,34 @@ impl Fitter<'_, '_> {
     }
 }
 
-/// Gathers columns named `a.b` into a struct `a`, if `a` is one of the lower-cased `messages`.
-fn group(columns: &Fields, messages: &HashSet<String>) -> Vec<Group> {
+/// Gathers columns named `a.b` into a struct `a`, if `a` is one of `messages`, by lower-cased name or by number.
+fn group(columns: &Fields, messages: &HashMap<String, u32>) -> Vec<Group> {
+    let numbers: HashSet<_> = messages.values().copied().map(Some).collect();
     let mut groups = Vec::new();
-    let mut dotted = Vec::<(&str, Vec<ArrowField>, Vec<(usize, Source)>)>::new();
+    let mut dotted = Vec::<(&str, Option<u32>, Vec<ArrowField>, Vec<(usize, Source)>)>::new();
     let mut places = HashMap::new();
     for (index, column) in columns.iter().enumerate() {
-        match column.name().split_once('.').filter(|(head, _)| messages.contains(&head.to_lowercase())) {
-            Some((head, rest)) => {
+        let split = column.name().split_once('.').map(|(head, rest)| (head, unflatten(column, rest)));
+        match split
+            .filter(|(head, (_, number))| messages.contains_key(&head.to_lowercase()) || numbers.contains(number))
+        {
+            Some((head, (inner, number))) => {
                 let place = *places.entry(head).or_insert_with(|| {
-                    dotted.push((head, Vec::new(), Vec::new()));
+                    dotted.push((head, number, Vec::new(), Vec::new()));
                     dotted.len() - 1
                 });
-                let (_, fields, members) = &mut dotted[place];
+                let (.., fields, members) = &mut dotted[place];
                 members.push((index, vec![fields.len()]));
-                fields.push(column.as_ref().clone().with_name(rest));
+                fields.push(inner);
             }
             None => groups.push(Group { field: column.clone(), members: vec![(index, Vec::new())] }),
         }
     }
-    groups.extend(dotted.into_iter().map(|(head, fields, members)| {
+    groups.extend(dotted.into_iter().map(|(head, number, fields, members)| {
         let is_nullable = fields.iter().all(ArrowField::is_nullable);
-        Group { field: Arc::new(ArrowField::new_struct(head, fields, is_nullable)), members }
+        let mut field = ArrowField::new_struct(head, fields, is_nullable);
+        field.metadata_mut().extend(number.map(|number| (names::FIELD_NUMBER, number.to_string())));
+        Group { field: Arc::new(field), members }
     }));
     groups
 }

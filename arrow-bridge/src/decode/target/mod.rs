@@ -1,6 +1,6 @@
 //! Decoding into a schema that is given, in place of the one that the message implies.
 //!
-//! The table's columns lead the planning. Each is matched to a field by name, and gets that field's
+//! The table's columns lead the planning. Each is matched to a field by name or number, and gets that field's
 //! usual store with checked conversions to its own type. A [`Shape`] then puts the columns in the
 //! table's order, with nulls for those that nothing fills.
 
@@ -10,6 +10,7 @@ mod checked;
 mod columns;
 mod fitter;
 mod matching;
+mod numbered;
 mod numbers;
 mod scalars;
 mod shape;
@@ -37,6 +38,7 @@ pub(super) struct Target {
     pub shape: Shape,
     pub skipped_fields: Vec<String>,
     pub unfilled_columns: Vec<String>,
+    pub warnings: Vec<String>,
     truncated: Arc<AtomicU64>,
 }
 
@@ -63,8 +65,8 @@ impl Target {
                 "`with_select` can't be used with `with_target_schema`, whose columns choose the fields".into(),
             ));
         }
-        let (skipped_fields, unfilled_columns, truncated) = Default::default();
-        let mut fitter = Fitter { planner, skipped_fields, unfilled_columns, truncated };
+        let (skipped_fields, unfilled_columns, warnings, truncated) = Default::default();
+        let mut fitter = Fitter { planner, skipped_fields, unfilled_columns, warnings, truncated };
 
         // Context columns take their pick first, and the message's fields share out the rest.
         let fields = schema.fields();
@@ -116,9 +118,14 @@ impl Target {
         for (&index, array) in context.iter().zip(table.columns.len()..) {
             sources[index] = Some(vec![array]);
         }
-        let Fitter { skipped_fields, unfilled_columns, truncated, .. } = fitter;
+        let Fitter { skipped_fields, unfilled_columns, warnings, truncated, .. } = fitter;
         let shape = Shape::new(fields.clone(), sources);
-        Ok((Self { schema: schema.clone(), shape, skipped_fields, unfilled_columns, truncated }, table, kept, meta))
+        Ok((
+            Self { schema: schema.clone(), shape, skipped_fields, unfilled_columns, warnings, truncated },
+            table,
+            kept,
+            meta,
+        ))
     }
 
     /// The flushed counts of microseconds that were finer than their column's unit.
