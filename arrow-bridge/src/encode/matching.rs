@@ -196,7 +196,7 @@ fn by_number(
         Some(Target::Field(field)) if match_by == MatchBy::Auto => {
             return Err(mismatch(format!(
                 "column {label:?} was stored as field {number}, but {} is field {}; \
-                 choose name or number with `with_match_by`",
+                 choose with `with_match_by(name)` or `with_match_by(number)`",
                 field.full_name(),
                 field.number()
             )));

@@ -163,7 +163,10 @@ impl<'a> Planner<'a> {
             return Ok(Source::Staged(column, self.list(place, data_type)?));
         }
         // A oneof must see what each of its members would write.
-        if field.oneof().is_none() && !matches!(place.cast, Some(Cast::Hex | Cast::Uuid)) && place.extension != Some(UUID) {
+        if field.oneof().is_none()
+            && !matches!(place.cast, Some(Cast::Hex | Cast::Uuid))
+            && place.extension != Some(UUID)
+        {
             if let Some(numbers) = Numbers::new(field, data_type, self.unit_of(place)) {
                 return Ok(Source::Number(column, numbers));
             }
