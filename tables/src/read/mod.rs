@@ -40,12 +40,12 @@ pub enum Container {
 impl Container {
     /// What a file is that begins with `head`, of which eight bytes are enough.
     pub fn of(head: &[u8]) -> Option<Self> {
-        let magics = [
-            (&b"PAR1"[..], Self::Parquet),
-            (b"PARE", Self::Parquet),
-            (b"ARROW1", Self::ArrowFile),
-            (&ipc::CONTINUATION, Self::ArrowStream),
-        ];
+        let magics =
+            [(&b"PAR1"[..], Self::Parquet), (b"ARROW1", Self::ArrowFile), (&ipc::CONTINUATION, Self::ArrowStream)];
+        // An encrypted Parquet file goes on with a length, which no text that begins with these letters does.
+        if head.starts_with(b"PARE") && head.get(7) == Some(&0) {
+            return Some(Self::Parquet);
+        }
         magics.into_iter().find_map(|(magic, container)| head.starts_with(magic).then_some(container))
     }
 

@@ -7,6 +7,8 @@ use crate::threads::DEEPEST;
 const LEAST_MEMORY: u64 = 256 << 20;
 /// Larger batches are no faster.
 const BATCH_BYTES: u64 = 64 << 20;
+/// What the odd batch may take, where that saves time.
+const PEAK_BYTES: u64 = 512 << 20;
 
 /// The limits within which a stored table is read.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +49,11 @@ impl ReadOptions {
     /// The size that batches should stay under.
     pub(crate) fn batch_bytes(&self) -> u64 {
         self.max_batch_memory.min(BATCH_BYTES)
+    }
+
+    /// The size that a batch may reach when its rows are far longer than their neighbours.
+    pub(crate) fn peak_bytes(&self) -> u64 {
+        self.max_batch_memory.min(PEAK_BYTES)
     }
 
     /// The size above which something that can't be divided is refused.

@@ -235,6 +235,17 @@ fn sections<'a>(page: &'a Page, column: &ColumnDescriptor) -> Option<[&'a [u8]; 
 pub(crate) fn batch_rows(file: &Footer, weights: &mut [Weight]) -> Result<usize> {
     let options = &file.options;
     let sum = |weights: &[Weight], size: usize| weights.iter().map(|w| w.batches[size]).fold(0, u64::saturating_add);
+    // Weighing rows reads their pages twice. It is spared where even all the lists at once would fit.
+    let is_list = |weight: &Weight| file.columns()[weight.column].max_rep_level() > 0;
+    let lists =
+        weights.iter().filter(|weight| is_list(weight)).map(|weight| weight.batches[0]).fold(0, u64::saturating_add);
+    if lists <= options.peak_bytes() {
+        for weight in weights.iter_mut().filter(|weight| is_list(weight)) {
+            let (total, rows) = (weight.batches[0], file.rows(weight.group));
+            weight.batches = std::array::from_fn(|size| ((total << size) / rows).min(total));
+            weight.is_rough = false;
+        }
+    }
     if sum(weights, SIZES - 1) > options.batch_bytes() {
         let share = options.batch_bytes() / 2 / weights.len() as u64;
         for weight in weights.iter_mut().filter(|weight| weight.is_rough && weight.batches[SIZES - 1] > share) {
