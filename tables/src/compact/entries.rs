@@ -52,7 +52,13 @@ pub fn merge(
             file.guarded(|| file.footer.check_calendar()).map_err(|error| error.within("the inputs' calendars differ"))
         };
         files.iter().try_for_each(in_one_calendar)?;
-        entries.retain(|entry| !CALENDAR_KEYS.contains(&entry.key.as_str()));
+        let is_mark = |entry: &KeyValue| CALENDAR_KEYS.contains(&entry.key.as_str());
+        entries.retain(|entry| !is_mark(entry));
+        // Spark won't read early days unless a file says that they are in the modern calendar.
+        let modern =
+            files.iter().find(|file| file.footer.calendar().is_modern() && file.footer.entries().iter().any(is_mark));
+        entries
+            .extend(modern.into_iter().flat_map(|file| file.footer.entries()).filter(|entry| is_mark(entry)).cloned());
     }
     let is_stale = |key: &str, value: &str| match key {
         _ if changes.has_evolved => SCHEMAS.contains(&key),

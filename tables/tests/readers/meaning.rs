@@ -8,6 +8,7 @@ use arrow_array::{
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::encode_arrow_schema;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use zeroparser_tables::{ReadOptions, TableReader};
 
@@ -84,8 +85,11 @@ fn early_days_of_the_julian_calendar_are_refused() {
         assert!(read(dated(-141_427, legacy)).unwrap().schema().metadata().is_empty());
         assert_says(read(copied(&[dated(-141_428, legacy), dated(0, legacy)]).unwrap()), "Julian");
         assert_says(copied(&[dated(0, &modern), dated(-141_428, legacy)]), "calendars differ: file 1");
-        let mixed = read(rewritten(&[dated(0, legacy), dated(-200_000, &modern)]).unwrap()).unwrap();
-        assert_eq!(**mixed.column(0), Date32Array::from(vec![0, -200_000]));
+        let mixed = rewritten(&[dated(0, legacy), dated(-200_000, &modern)]).unwrap();
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&mixed).unwrap();
+        let entries = footer.file_metadata().key_value_metadata().unwrap();
+        assert_eq!(*entries, [KeyValue::new(VERSION.to_owned(), "3.5.3".to_owned())]);
+        assert_eq!(**read(mixed).unwrap().column(0), Date32Array::from(vec![0, -200_000]));
     }
     let in_1850 = table("x", TimestampMicrosecondArray::from(vec![-3_786_825_600_000_000]).with_timezone("UTC"));
     let zoned = |zone| {

@@ -33,6 +33,12 @@ pub(crate) struct Calendar<'a> {
     zone: Option<&'a str>,
 }
 
+impl Calendar<'_> {
+    pub fn is_modern(self) -> bool {
+        !self.has_legacy_dates && !self.has_legacy_int96
+    }
+}
+
 fn inexact(why: &str) -> Error {
     Error::new(ErrorKind::Unsupported, why)
 }
