@@ -12,6 +12,7 @@ use zeroparser_arrow::{Decoder, DecoderBuilder, MetaColumn};
 
 use super::ColumnOptions;
 use crate::error::{Error, ErrorKind, Result};
+use crate::read::parquet::schema::children;
 
 /// The metadata that tells the encoder to leave a column out.
 const CONTEXT: (&str, &str) = ("protobuf.context", "keep");
@@ -61,6 +62,11 @@ impl Layout {
         let names: Vec<String> = options.kept.clone().unwrap_or_else(all);
         let offered = names.iter().map(|name| Ok(table.field(find(table, name)?))).collect::<Result<Vec<_>>>()?;
 
+        if let Some(column) = offered.iter().find(|column| has_union(column.data_type())) {
+            let why = "holds a union, which can't be kept; choose other columns with `with_keep_columns`";
+            return Err(mismatch(format!("column {:?} {why}", column.name())));
+        }
+
         let shows_record = options.meta.contains(&MetaColumn::Record);
         let builder =
             builder.with_meta(options.meta.iter().copied().chain((!shows_record).then_some(MetaColumn::Record)));
@@ -105,6 +111,15 @@ impl Layout {
             checked.map_err(|error| error.within(format_args!("column {name:?}")))
         };
         self.kept.iter().map(column).collect()
+    }
+}
+
+fn has_union(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Union(..) => true,
+        DataType::Dictionary(_, values) => has_union(values),
+        DataType::RunEndEncoded(_, values) => has_union(values.data_type()),
+        _ => children(data_type).iter().any(|child| has_union(child.data_type())),
     }
 }
 

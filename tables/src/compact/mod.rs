@@ -1,5 +1,6 @@
 //! Small Parquet files into one.
 
+mod compare;
 mod entries;
 mod footer;
 mod layout;
@@ -16,11 +17,12 @@ use std::sync::Arc;
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::SchemaDescPtr;
 
+use self::compare::Difference;
 use self::entries::Changes;
 use self::layout::Feed;
 use self::merged::MergedFile;
 use self::rewrite::{Member, Run};
-use self::schema::{Difference, Merger, Node};
+use self::schema::{Merger, Node};
 pub use self::source::ParquetFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::write::parquet::compression;
