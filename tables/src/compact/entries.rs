@@ -69,10 +69,10 @@ pub fn merge(
     for entry in entries.extract_if(.., |entry| is_stale(&entry.key, entry.value.as_deref().unwrap_or(""))) {
         warnings.push(format!("the metadata {:?} would not be true of the merged file, and is left out", entry.key));
     }
-    for index in 0..entries.len() {
-        let key = entries[index].key.as_str();
+    for entry in &mut entries {
+        let key = entry.key.as_str();
         if key == GEO && !is_shared(GEO) {
-            entries[index].value = Some(merged_geo(files)?);
+            entry.value = Some(merged_geo(files)?);
         } else if key != ARROW_SCHEMA_META_KEY && disputed.contains(key) {
             warnings.push(format!("the inputs disagree on the metadata {key:?}; the first value is kept"));
         }
