@@ -36,7 +36,7 @@ test("a schema of several files, with a byte-order mark and CRLF", () => {
 test("a bad schema or name is a schema error", () => {
   const compile = (/** @type {string} */ text) => () => Schema.fromProto({ "a.proto": text });
   assertFails("schema", /a\.proto:2/, compile('syntax = "proto3";\nmessage A { int32 = 1; }'));
-  assertFails("schema", /b\.proto/, compile('import "b.proto";'));
+  assertFails("schema", /b\.proto/, compile('import "b.proto"; message A { optional B b = 1; }'));
   assertFails("schema", /cycle|not found/, compile('import "a.proto";'));
   assertFails("schema", /descriptor set/, compile('edition = "2023"; message A {}'));
   assertFails("schema", /deep|nest/, compile("message A {".repeat(20_000) + "}".repeat(20_000)));

@@ -170,7 +170,9 @@ visit("HTML in a payload, schema or file name stays text", async (page) => {
   for (const pane of ["#tree", "#table"]) await shows(page, pane, html);
   assert.equal(await page.locator("img, b").count(), 0);
   await download(page, "Download JSON");
-  await drop(page, "#schema-card", { [`${html}.proto`]: Buffer.from(`import "${html}";`) });
+  await drop(page, "#schema-card", {
+    [`${html}.proto`]: Buffer.from(`import "${html}"; message A { optional B b = 1; }`),
+  });
   await shows(page, "#detail", html);
   assert.equal(await page.locator("img, b").count(), 0);
 });
