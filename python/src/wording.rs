@@ -12,6 +12,10 @@ fn keyword(name: &str, value: Option<&str>) -> String {
         ("confluent" | "ignore_extra_columns" | "lossless" | "flatten", None) | (_, Some("true")) => {
             format!("{name}=True")
         }
+        ("cast" | "rename", Some(pair)) => match pair.split_once('=') {
+            Some((path, value)) => format!("{name}={{\"{path}\": \"{value}\"}}"),
+            None => format!("{name}[\"{pair}\"]"),
+        },
         (_, Some("false")) => format!("{name}=False"),
         (_, Some(number)) if number.parse::<u64>().is_ok() => format!("{name}={number}"),
         (_, Some(word)) => format!("{name}=\"{word}\""),

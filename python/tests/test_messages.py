@@ -15,6 +15,7 @@ ORDERS = CAPTURES / "orders.pb"
 CALLS = {
     "(max_depth)": lambda: Decoder(SHOP, "Order", max_depth=0).read(ORDERS).read_all(),
     'rows="id": ': lambda: Decoder(SHOP, "Order", rows="id"),
+    'cast={"id": "hex"}: ': lambda: Decoder(SHOP, "Order", cast={"id": "hex"}),
     "and so needs rows": lambda: Decoder(SHOP, "Order", keep="id"),
     "select can't be used with target_schema": lambda: Decoder(SHOP, "Order", select="id", target_schema=pa.schema([])),
     "(max_record_bytes)": lambda: Decoder(SHOP, "Order").read(ORDERS, framing="varint", max_record_bytes=9).read_all(),

@@ -1,6 +1,6 @@
 """The keyword arguments, which are the command line's options with `_` for `-`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Protocol, TypeAlias, TypedDict
 
 
@@ -19,6 +19,9 @@ class ArrowStream(Protocol):
 Payloads: TypeAlias = ArrowArray | ArrowStream | Iterable[bytes | bytearray | memoryview | None]
 OnError: TypeAlias = Literal["stop", "skip"]
 TimeUnit: TypeAlias = Literal["s", "ms", "us", "ns"]
+Cast: TypeAlias = Literal[
+    "timestamp[s]", "timestamp[ms]", "timestamp[us]", "timestamp[ns]", "hex", "uuid", "json", "map"
+]
 
 
 class DecoderOptions(TypedDict, total=False):
@@ -27,6 +30,8 @@ class DecoderOptions(TypedDict, total=False):
     rows: str | None
     select: Sequence[str] | None
     keep: Sequence[str] | None
+    cast: Mapping[str, Cast] | None
+    rename: Mapping[str, str] | None
     meta: Sequence[str] | None
     flatten: bool
     unsigned: Literal["keep", "widen"]

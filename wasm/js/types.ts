@@ -60,6 +60,9 @@ export interface JsonOptions extends ConvertOptions {
   invalidUtf8?: "escape" | "error";
 }
 
+/** What a field's values stand for: an integer's unit since 1970, a spelling of bytes, or a form of a message. */
+export type Cast = `timestamp[${"s" | "ms" | "us" | "ns"}]` | "hex" | "uuid" | "json" | "map";
+
 /** Options of `toArrow`. Each means what its command-line flag does. */
 export interface ArrowOptions extends ConvertOptions {
   /** Makes a row of each message at this path. */
@@ -68,6 +71,10 @@ export interface ArrowOptions extends ConvertOptions {
   select?: readonly string[];
   /** Fields of the enclosing messages to copy onto each row. */
   keep?: readonly string[];
+  /** Another type for the field at each path. */
+  cast?: Readonly<Record<string, Cast>>;
+  /** Another name for the column of the field at each path. */
+  rename?: Readonly<Record<string, string>>;
   /** Columns that say where each row came from. */
   meta?: readonly ("_file" | "_record" | "_offset" | "_schema_id")[];
   flatten?: boolean;

@@ -11,6 +11,10 @@ fn member(name: &str, value: Option<&str>) -> String {
     match value {
         Some(value) if name == "message" => format!("schema.message(\"{value}\")"),
         Some(value) if matches!(name.as_str(), "keep" | "select") => format!("{name}: [\"{value}\"]"),
+        Some(pair) if matches!(name.as_str(), "cast" | "rename") => match pair.split_once('=') {
+            Some((path, value)) => format!("{name}: {{ \"{path}\": \"{value}\" }}"),
+            None => format!("{name}[\"{pair}\"]"),
+        },
         Some(value) if matches!(value, "true" | "false") || value.parse::<u64>().is_ok() => format!("{name}: {value}"),
         Some(value) => format!("{name}: \"{value}\""),
         None if name == "confluent" => "confluent: true".into(),

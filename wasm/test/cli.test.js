@@ -15,8 +15,9 @@ const rejectsFile = join(scratch(), "rejects.jsonl");
 
 /** @type {(command: string[], message: string, input: Buffer, options: ArrowOptions) => Buffer} */
 function cli(command, message, input, options) {
-  const flags = Object.entries(options).map(([name, value]) => {
+  const flags = Object.entries(options).flatMap(([name, value]) => {
     const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    if (value.constructor === Object) return Object.entries(value).map((pair) => `${flag}=${pair.join("=")}`);
     return value === true ? flag : `${flag}=${value}`;
   });
   const schema = ["-s", path(`corpus/${schemaFile(message)}`), "-m", message];
@@ -27,9 +28,19 @@ function cli(command, message, input, options) {
   return run.stdout;
 }
 
+/** A cause with its flags as JavaScript's options. @param {string} cause */
+const reworded = (cause) =>
+  cause.replace(/--([a-z][-a-z0-9]*)(?: (replace|binary|error|snappy)\b)?/g, (_, flag, value) => {
+    const name = String(flag).replace(/-(.)/g, (_, letter) => letter.toUpperCase());
+    return value ? `${name}: "${value}"` : name;
+  });
+
 /** The command line's faults, less what the module leaves out. @param {unknown[]} faults */
 const places = (faults) =>
-  /** @type {Record<string, unknown>[]} */ (faults).map(({ file: _file, payload: _payload, ...place }) => place);
+  /** @type {Record<string, string>[]} */ (faults).map(({ file: _file, payload: _payload, error = "", ...place }) => ({
+    ...place,
+    error: reworded(error),
+  }));
 
 /** @type {(...parameters: Parameters<typeof cli>) => { output: Buffer, bad: unknown[] }} */
 function skipping(command, ...rest) {
@@ -84,6 +95,15 @@ for (const message of new Set(cases.map((edge) => edge.message))) {
 test("rows, select and keep", () => {
   const options = { rows: "processes.spans", select: ["name", "span_id"], keep: ["processes.resource.service"] };
   assertSameTable("trace.Batch", corpus("captures/traces.pb.gz"), options);
+});
+
+test("cast and rename", () => {
+  assertSameTable("trace.Batch", corpus("captures/traces.pb.gz"), {
+    rows: "processes.spans",
+    keep: ["processes.resource.service"],
+    cast: { trace_id: "uuid", "attributes.value": "json" },
+    rename: { name: "operation", "processes.resource.service": "service" },
+  });
 });
 
 test("Confluent headers", () => {

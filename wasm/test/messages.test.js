@@ -19,6 +19,8 @@ test("an error names options as they are written", () => {
   const calls = [
     ["(maxColumns); choose some with select", () => order.toArrow(orders, { maxColumns: 1 })],
     ['keep: ["id"]: it copies', () => order.toArrow(orders, { keep: ["id"] })],
+    ['cast: { "id": "hex" }: ', () => order.toArrow(orders, { cast: { id: "hex" } })],
+    ["option cast: expected an object", () => order.toArrow(orders, { cast: /** @type {never} */ (["id=hex"]) })],
     ["option timeUnit: ", () => order.toArrow(orders, { timeUnit: /** @type {never} */ ("hours") })],
     ["(maxRecordBytes)", () => order.toJson(orders, { ...framed, maxRecordBytes: 9 })],
     ['(unknown: "error")', () => order.toArrow(field(99, "a"), { framing: "single", unknown: "error" })],
