@@ -27,6 +27,8 @@
 //! | Ones, each with its verdict at once | [`Decoder::push`], which is several times slower |
 //!
 //! [`EncoderBuilder`] goes the other way.
+//!
+//! The feature `presets`, which is on by default, adds `Preset`: tables of OpenTelemetry data.
 
 mod decode;
 mod encode;
@@ -37,6 +39,8 @@ mod unity;
 
 pub use decode::{Counts, Decoder, DecoderBuilder, Reader};
 pub use encode::{BadRow, Encoder, EncoderBuilder, MatchBy};
+#[cfg(feature = "presets")]
+pub use options::Preset;
 pub use options::{
     Cast, Defaults, Enums, InvalidUtf8, MappingOption, MappingOptions, MetaColumn, OptionKind, RecursiveAs, Strings,
     TimeUnit, Unknown, Unsigned, WellKnown,

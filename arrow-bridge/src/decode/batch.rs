@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_buffer::Buffer;
 use arrow_schema::{Schema, SchemaRef};
 use zeroparser::internal::Span;
@@ -36,6 +36,8 @@ pub(super) struct Batch {
     table: Table,
     kept: Vec<Kept>,
     meta: Vec<Meta>,
+    /// Columns that are made from two others, given by their indexes. They come last.
+    derived: Vec<([usize; 2], Derive)>,
     width: Width,
     flatten: bool,
     limit: usize,
@@ -45,6 +47,9 @@ pub(super) struct Batch {
     cells: Vec<u64>,
     zeros: Zeros,
 }
+
+/// Makes a nullable column of 64-bit values from two others.
+pub(super) type Derive = fn(&dyn Array, &dyn Array) -> ArrayRef;
 
 /// The bytes that rows refer to.
 #[derive(Clone, Copy)]
@@ -136,6 +141,7 @@ impl Batch {
             table,
             kept,
             meta,
+            derived: Vec::new(),
             flatten,
             limit: settings.max_batch_memory.min(most),
             may_sweep: settings.fast_paths,
@@ -144,6 +150,10 @@ impl Batch {
             cells: Vec::new(),
             zeros: Zeros::default(),
         })
+    }
+
+    pub fn with_derived(self, derived: Vec<([usize; 2], Derive)>) -> Self {
+        Self { width: self.width.and(Width::fixed(9 * derived.len())), derived, ..self }
     }
 
     /// The part of `spent` that untouched columns never take. A very wide table is allowed this much
@@ -228,7 +238,9 @@ impl Batch {
             let chunk = Chunk { pieces: rows.pieces, ..Chunk::of(first, &self.cells) };
             (block.may_sweep, block.accelerated) = (self.may_sweep, self.accelerated);
             block.ahead = (rows.spans[count - 1].end() - rows.spans[0].start()).min(BLOCK_BYTES);
+            let forks = rows.origin.and_then(|origin| origin.found?.forks.get(origin.start..origin.start + count));
             match self.accelerated {
+                _ if let Some(forks) = forks => self.table.append_mixed(chunk, forks, &mut block),
                 Some(cpu) => {
                     let next_spans = rows.spans.as_ptr_range().end;
                     (0..count).step_by(8).for_each(|row| cpu.prefetch(next_spans.wrapping_add(row + 7).cast()));
@@ -316,6 +328,9 @@ impl Batch {
         let mut arrays: Vec<_> = self.table.columns.iter_mut().map(|column| column.finish(rows, zeros)).collect();
         arrays.extend(self.kept.iter_mut().map(|kept| kept.finish(zeros)));
         arrays.extend(self.meta.iter_mut().map(|meta| meta.column.finish(rows, zeros)));
+        for &([first, second], derive) in &self.derived {
+            arrays.push(derive(&arrays[first], &arrays[second]));
+        }
         if self.flatten {
             std::mem::take(&mut arrays).into_iter().for_each(|array| flatten_array(array, &mut arrays));
         }

@@ -14,11 +14,14 @@ use super::plan::{Overrides, Planner, Selection, resolve};
 use super::rows::{Found, RowPath};
 use super::settings::Settings;
 use super::target::{PlanTarget, Target};
+use crate::options::Preset;
 use crate::{
     Cast, Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
 };
 
 const DEFAULT_BATCH_ROWS: usize = 8192;
+
+type PlanPreset = fn(Preset, &Settings) -> Result<(Batch, RowPath), SchemaError>;
 
 /// Chooses the rows, columns and Arrow types of a [`Decoder`].
 ///
@@ -28,9 +31,10 @@ const DEFAULT_BATCH_ROWS: usize = 8192;
 #[must_use]
 pub struct DecoderBuilder {
     settings: Settings,
-    /// This and `batch_bytes` come with their code, so that a program that never sets them, such as
+    /// This, `preset` and `batch_bytes` come with their code, so that a program that never sets them, such as
     /// the WebAssembly module, doesn't link Arrow's large `cast`, `concat` and `take` kernels.
     target_schema: Option<(SchemaRef, PlanTarget)>,
+    preset: Option<(Preset, PlanPreset)>,
     batch_rows: Option<usize>,
     batch_bytes: Option<(usize, NewCap)>,
 }
@@ -38,7 +42,13 @@ pub struct DecoderBuilder {
 impl DecoderBuilder {
     /// The default mapping for records of this type.
     pub fn new(message: &MessageType) -> Self {
-        Self { settings: Settings::new(message), target_schema: None, batch_rows: None, batch_bytes: None }
+        Self {
+            settings: Settings::new(message),
+            target_schema: None,
+            preset: None,
+            batch_rows: None,
+            batch_bytes: None,
+        }
     }
 
     /// Makes a row of each message at `path`, such as `resource_spans.scope_spans.spans`, through
@@ -258,13 +268,24 @@ impl DecoderBuilder {
     /// Makes a decoder. It fails if a path doesn't exist, a cast doesn't suit its field, column names
     /// clash, or the schema is past a limit.
     pub fn build(&self) -> Result<Decoder, SchemaError> {
+        let (mut batch, path) = match self.preset {
+            Some(_) if self.target_schema.is_some() => return Err(Settings::beside_preset("`with_target_schema`")),
+            Some((preset, plan)) => plan(preset, &self.settings).map(|(batch, path)| (batch, Some(path)))?,
+            None => self.plan()?,
+        };
+        let cap = self.batch_bytes.map(|(bytes, new)| new(bytes, self.batch_rows, &mut batch)).transpose()?;
+        let batch_rows = self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
+        Ok(Decoder { state: State { batch, path, found: Found::default(), batch_rows, cap } })
+    }
+
+    fn plan(&self) -> Result<(Batch, Option<RowPath>), SchemaError> {
         let settings = &self.settings;
         let root = &settings.message;
         let mut path = settings.rows.as_ref().map(|path| RowPath::new(root, path, &settings.mapping)).transpose()?;
         let mut planner = Planner::new(&settings.mapping, Overrides::new(settings)?);
         let row = path.as_ref().map_or(root, |path| &path.row).clone();
         let place = path.as_ref().map(RowPath::row_place).unwrap_or_default();
-        let mut batch = if let Some((schema, plan)) = &self.target_schema {
+        let batch = if let Some((schema, plan)) = &self.target_schema {
             let (target, table, kept, meta) = plan(schema, settings, (&row, &place), path.as_mut(), &mut planner)?;
             Batch::new(table, kept, meta, Some(target), settings)?
         } else {
@@ -279,8 +300,11 @@ impl DecoderBuilder {
             Batch::new(table, kept, meta, None, settings)?
         };
         planner.overrides.check_used()?;
-        let cap = self.batch_bytes.map(|(bytes, new)| new(bytes, self.batch_rows, &mut batch)).transpose()?;
-        let batch_rows = self.batch_rows.unwrap_or(DEFAULT_BATCH_ROWS);
-        Ok(Decoder { state: State { batch, path, found: Found::default(), batch_rows, cap } })
+        Ok((batch, path))
+    }
+
+    pub(super) fn with_plan(mut self, preset: Preset, plan: PlanPreset) -> Self {
+        self.preset = Some((preset, plan));
+        self
     }
 }

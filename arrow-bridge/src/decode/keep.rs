@@ -26,8 +26,8 @@ pub(super) struct Kept {
     /// The enclosing messages, with this one field selected.
     table: Table,
     len: usize,
-    /// The structs to step through, from the table's column to the field.
-    steps: usize,
+    /// The structs to step through, from the table's column to the field. Without, the whole table is kept.
+    steps: Option<usize>,
     /// For each row, its message in `table`.
     indexes: Vec<u32>,
 }
@@ -63,7 +63,12 @@ impl Kept {
     }
 
     pub fn of(field: Field, level: usize, table: Table, steps: usize) -> Self {
-        Self { field, level, table, len: 0, steps, indexes: Vec::new() }
+        Self { field, level, table, len: 0, steps: Some(steps), indexes: Vec::new() }
+    }
+
+    /// Keeps all columns of `table`, as one struct.
+    pub fn whole(level: usize, table: Table) -> Self {
+        Self { steps: None, ..Self::of(Field::new_struct("", table.fields().clone(), false), level, table, 0) }
     }
 
     /// Has the walk collect the field at `path`. Gives its level, that level's index, and the path's fields from there.
@@ -135,8 +140,11 @@ impl Kept {
     }
 
     pub fn finish(&mut self, zeros: &mut Zeros) -> ArrayRef {
-        let mut values = self.table.finish_struct(std::mem::take(&mut self.len), None, zeros).column(0).clone();
-        for _ in 0..self.steps {
+        let mut values = self.table.finish(std::mem::take(&mut self.len), None, zeros);
+        if self.steps.is_some() {
+            values = values.as_struct().column(0).clone();
+        }
+        for _ in 0..self.steps.unwrap_or(0) {
             let parent = values.as_struct();
             let index = parent.fields().iter().position(|field| field.metadata().contains_key(names::FIELD_NUMBER));
             values = child(parent, index.unwrap_or_default());

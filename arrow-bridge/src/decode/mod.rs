@@ -2,7 +2,8 @@
 //!
 //! The modules form layers, and none uses one above it. From the bottom: `block`; `store`; `column`;
 //! `list`, `table` and `convert`; `plan`; `rows`, `keep` and `meta`; `target`; `batch`; `cap`; `pass`;
-//! `decoder`; `builder`.
+//! `decoder`; `builder`; `preset`.
+#![cfg_attr(not(feature = "presets"), allow(dead_code, unused_imports, reason = "only presets use some parts"))]
 
 mod batch;
 mod block;
@@ -19,6 +20,8 @@ mod meta;
 mod pass;
 mod payloads;
 mod plan;
+#[cfg(feature = "presets")]
+mod preset;
 mod push;
 mod reader;
 mod repeat;

@@ -44,11 +44,11 @@ impl State {
 
     /// A bad row's error, with its offset and path from the record's root.
     fn place_in_record(&self, reject: &Reject) -> Error {
-        let (error, level) = (reject.error().clone(), self.path.as_ref().and_then(|path| path.levels.last()));
-        match (reject.row(), level) {
-            (Some(row), Some(level)) => {
+        let error = reject.error().clone();
+        match (reject.row(), &self.path) {
+            (Some(row), Some(path)) => {
                 let start = self.found.rows[row as usize].start();
-                error.at(start + reject.at()).within(&level.place.of(&level.field).path)
+                error.at(start + reject.at()).within(&path.path_to(row as usize, &self.found))
             }
             _ => error,
         }

@@ -1,7 +1,7 @@
 //! The choices that a builder has collected.
 
-use zeroparser::MessageType;
 use zeroparser::internal::wire;
+use zeroparser::{MessageType, SchemaError, SchemaErrorKind};
 
 use crate::{
     Cast, Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
@@ -57,5 +57,12 @@ impl Settings {
             max_batch_memory: 2 << 30,
             fast_paths: true,
         }
+    }
+
+    /// The error for an `option` that a preset leaves no room for.
+    pub fn beside_preset(option: &str) -> SchemaError {
+        let why =
+            format!("`with_preset` chooses the schema, the rows and the columns, so it can't be used with {option}");
+        SchemaError::new(SchemaErrorKind::Mismatch, why)
     }
 }

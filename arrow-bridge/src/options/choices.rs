@@ -144,6 +144,16 @@ choices! {
         Nanosecond = "ns",
     }
 
+    /// A ready-made table of a well-known format, which needs no schema.
+    Preset {
+        /// OpenTelemetry's traces, with a row for each span.
+        OtlpTraces = "otlp-traces",
+        /// OpenTelemetry's logs, with a row for each log record.
+        OtlpLogs = "otlp-logs",
+        /// OpenTelemetry's metrics, with a row for each data point of any kind.
+        OtlpMetrics = "otlp-metrics",
+    }
+
     /// A column that tells where a row came from.
     MetaColumn {
         /// The input's name.

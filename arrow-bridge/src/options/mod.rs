@@ -8,6 +8,6 @@ mod table;
 pub use cast::Cast;
 pub(crate) use choices::nanos_in;
 pub use choices::{
-    Defaults, Enums, InvalidUtf8, MetaColumn, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
+    Defaults, Enums, InvalidUtf8, MetaColumn, Preset, RecursiveAs, Strings, TimeUnit, Unknown, Unsigned, WellKnown,
 };
 pub use named::{MappingOption, MappingOptions, OptionKind};

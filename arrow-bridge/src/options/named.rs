@@ -66,6 +66,12 @@ impl MappingOptions {
         self.given.iter().find(|(place, _)| OPTIONS[*place].name == name).map(|(_, value)| value.0.as_slice())
     }
 
+    /// The preset, if one is set. Its [`message`](crate::Preset::message) takes the place of a schema.
+    #[cfg(feature = "presets")]
+    pub fn preset(&self) -> Option<crate::Preset> {
+        self.get("preset")?.first()?.parse().ok()
+    }
+
     /// A builder for records of `message`, with these options.
     pub fn builder(&self, message: &MessageType) -> Result<DecoderBuilder, SchemaError> {
         self.given.iter().try_fold(DecoderBuilder::new(message), |builder, (place, value)| {

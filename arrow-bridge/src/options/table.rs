@@ -13,6 +13,15 @@ const LIMITS: &str = "Limits";
 
 /// Options are applied in this order, so one that stands for several comes before those that refine it.
 pub(super) static OPTIONS: &[MappingOption] = &[
+    #[cfg(feature = "presets")]
+    MappingOption {
+        name: "preset",
+        kind: Choice(super::Preset::NAMES),
+        placeholder: "NAME",
+        heading: ROWS,
+        help: "Read OpenTelemetry data with no schema, into a row for each span, log record or data point",
+        apply: |builder, value| Ok(value.one::<super::Preset>()?.apply(builder)),
+    },
     MappingOption {
         name: "rows",
         kind: Path,

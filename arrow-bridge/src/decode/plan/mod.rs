@@ -14,7 +14,7 @@ use zeroparser::internal::{WellKnownType, wire};
 use zeroparser::{Field, Kind, MessageType, SchemaError, SchemaErrorKind};
 
 pub(crate) use casts::{Nulls, if_absent};
-pub(crate) use overrides::{Overrides, key_and_value};
+pub(crate) use overrides::{Override, Overrides, check_name, key_and_value};
 pub(crate) use place::Place;
 pub(crate) use selection::{Selection, resolve};
 

@@ -71,6 +71,10 @@ impl Overrides {
         Ok(overrides)
     }
 
+    pub fn by_rule(rule: fn(&Field) -> Override) -> Self {
+        Self { given: BTreeMap::new(), rule: Some(rule) }
+    }
+
     fn entry(&mut self, fields: &[Field], origin: String) -> &mut Given {
         let given = self.given.entry(numbers(fields)).or_default();
         given.origin = origin;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::ArrayRef;
 use arrow_buffer::NullBuffer;
 use zeroparser::internal::{Span, check_message, write_message};
-use zeroparser::{Error, ErrorKind, JsonPrinter, MessageType, Parser, Value};
+use zeroparser::{Error, ErrorKind, JsonPrinter, Message, MessageType, Parser, Value};
 
 use super::buffers::Zeros;
 use super::bytes::Bytes;
@@ -88,24 +88,11 @@ impl Encoded {
         }
     }
 
-    /// Pieces that are each valid merge when they are joined.
     fn encode(&mut self, chunk: Chunk, index: usize, block: &mut Block) -> Result<(), Error> {
-        self.joined.clear();
-        let mut pieces = 0;
-        for piece in chunk.pieces_of(index) {
-            pieces += 1;
-            check_message(&self.message, block.data, piece, self.levels)?;
-            self.joined.extend_from_slice(&block.data[piece.range()]);
-        }
+        let pieces = join_pieces(&self.message, self.levels, chunk.pieces_of(index), block.data, &mut self.joined)?;
         let start = Span(chunk.cells[index]).start();
         if let Some(parser) = &mut self.parser {
-            let count = count_unknown(Value::Message(parser.parse(&self.joined)?));
-            if count > 0 && self.refuses_unknown {
-                return Err(
-                    Error::new(ErrorKind::UnknownField, "the message holds a field that the schema lacks").at(start)
-                );
-            }
-            block.notes.unknown_seen.extend(std::iter::repeat_n(Span::new(start, start), count));
+            note_unknown(parser.parse(&self.joined)?, self.refuses_unknown, start, block)?;
         }
         if let Some(printer) = &mut self.printer {
             self.json.clear();
@@ -136,6 +123,33 @@ impl Encoded {
         self.rows = 0;
         self.values.finish(rows, nulls, zeros)
     }
+}
+
+/// Checks the `pieces` of a message, leaves them in `joined`, and counts them. Pieces that are each
+/// valid merge when they are joined.
+pub(crate) fn join_pieces(
+    message: &MessageType,
+    levels: usize,
+    mut pieces: impl Iterator<Item = Span>,
+    data: &[u8],
+    joined: &mut Vec<u8>,
+) -> Result<usize, Error> {
+    joined.clear();
+    pieces.try_fold(0, |count, piece| {
+        check_message(message, data, piece, levels)?;
+        joined.extend_from_slice(&data[piece.range()]);
+        Ok(count + 1)
+    })
+}
+
+/// Counts or refuses the unknown fields of a message that starts at `start`.
+pub(crate) fn note_unknown(message: Message, refuses: bool, start: usize, block: &mut Block) -> Result<(), Error> {
+    let count = count_unknown(Value::Message(message));
+    if count > 0 && refuses {
+        return Err(Error::new(ErrorKind::UnknownField, "the message holds a field that the schema lacks").at(start));
+    }
+    block.notes.unknown_seen.extend(std::iter::repeat_n(Span::new(start, start), count));
+    Ok(())
 }
 
 /// Whether encoding `value` afresh loses nothing. Unknown fields must stay verbatim, and parsing

@@ -15,7 +15,7 @@ use zeroparser::internal::wire::Cpu;
 
 pub(crate) use buffers::{Offsets, Zeros, pack_bits, remove_ranges};
 pub(crate) use bytes::{Bytes, Text, TextRule, repeat_texts};
-pub(crate) use encoded::Encoded;
+pub(crate) use encoded::{Encoded, join_pieces, note_unknown};
 pub(crate) use numbers::Numbers;
 pub(crate) use views::Views;
 

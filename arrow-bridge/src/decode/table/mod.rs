@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StructArray};
 use arrow_buffer::NullBuffer;
-use arrow_schema::Fields;
+use arrow_schema::{FieldRef, Fields};
 use zeroparser::MessageType;
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::{Cpu, Portable};
@@ -30,24 +30,31 @@ pub(crate) use unknown::refusal;
 use super::block::{Block, CHUNK, Chunk, Notes, Width};
 use super::column::Column;
 use super::store::{Nested, Store, Zeros};
-use crate::Unknown;
+use crate::{Unknown, names};
 use lane::Lanes;
 use required::place_faults;
 use routes::Routes;
 use sweep::Sweep;
 
 pub(crate) struct Table {
-    message: MessageType,
     /// The path of the field that holds this message, from the row.
     path: String,
     /// Levels of nesting allowed inside this message.
     levels: usize,
     unknown: Unknown,
     fields: Fields,
-    feeds: Vec<Feed>,
     pub columns: Vec<Column>,
     /// The fields that a target schema can't do without.
     pub required: Vec<Required>,
+    /// The types of message that it takes. All tables but that of OTLP's data points have one.
+    variants: Vec<Variant>,
+}
+
+struct Variant {
+    message: MessageType,
+    feeds: Vec<Feed>,
+    /// The nullable columns whose fields have no presence in this type, and so are zero when absent.
+    implied: Vec<u32>,
     /// Built when the first message arrives.
     reader: Option<Box<Reader>>,
 }
@@ -72,8 +79,24 @@ impl Table {
     pub fn new(message: &MessageType, path: &str, levels: usize, unknown: Unknown, members: Vec<Member>) -> Self {
         let (fields, (feeds, columns)): (Vec<_>, _) =
             members.into_iter().map(|member| (member.field, (member.feed, member.column))).unzip();
-        let (message, path, fields) = (message.clone(), path.to_owned(), fields.into());
-        Self { message, path, levels, unknown, fields, feeds, columns, required: Vec::new(), reader: None }
+        let variants = vec![Variant { message: message.clone(), feeds, implied: Vec::new(), reader: None }];
+        Self { path: path.to_owned(), levels, unknown, fields: fields.into(), columns, required: Vec::new(), variants }
+    }
+
+    /// Makes it take messages of all these `types`, whose fields of one name share a column.
+    pub fn with_variants(mut self, types: &[MessageType]) -> Self {
+        let variant = |message: &MessageType| {
+            let feed = |column: &FieldRef| message.field(names::original(column)).map_or(Feed::Nothing, Feed::Field);
+            let feeds: Vec<_> = self.fields.iter().map(feed).collect();
+            let is_implied = |&index: &usize| {
+                self.columns[index].validity.is_some()
+                    && matches!(&feeds[index], Feed::Field(field) if !field.has_presence())
+            };
+            let implied = (0..feeds.len()).filter(is_implied).map(|index| index as u32).collect();
+            Variant { message: message.clone(), feeds, implied, reader: None }
+        };
+        self.variants = types.iter().map(variant).collect();
+        self
     }
 
     pub fn fields(&self) -> &Fields {
@@ -81,8 +104,27 @@ impl Table {
     }
 
     pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
-        let Reader { routes, lanes, sweep, cursors } = &mut **self.reader.get_or_insert_with(|| {
-            let routes = Routes::new(&self.message, &self.path, self.levels, &self.feeds);
+        self.append_variant(0, cpu, chunk, block);
+    }
+
+    /// Adds messages that are each in one piece, and of the type that `variants` gives for it.
+    pub fn append_mixed(&mut self, chunk: Chunk, variants: &[u8], block: &mut Block) {
+        let mut done = 0;
+        for alike in variants.chunk_by(u8::eq) {
+            let (variant, chunk) =
+                (alike[0].into(), Chunk::of(chunk.first + done, &chunk.cells[done..][..alike.len()]));
+            match block.accelerated {
+                Some(cpu) => self.append_variant(variant, cpu, chunk, block),
+                None => self.append_variant(variant, Portable, chunk, block),
+            }
+            done += alike.len();
+        }
+    }
+
+    fn append_variant(&mut self, variant: usize, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
+        let Variant { message, feeds, implied, reader } = &mut self.variants[variant];
+        let Reader { routes, lanes, sweep, cursors } = &mut **reader.get_or_insert_with(|| {
+            let routes = Routes::new(message, &self.path, self.levels, feeds);
             let lanes = Lanes::new(routes.lane_count());
             Box::new(Reader { routes, lanes, sweep: Sweep::default(), cursors: [0; CHUNK] })
         });
@@ -97,6 +139,9 @@ impl Table {
         if !is_finished {
             scan::finish_chunk(cpu, routes, lanes, chunk, cursors, block);
         }
+        for &lane in &*implied {
+            lanes.touch(lane).present[..rows].fill(1);
+        }
         for required in &self.required {
             required.check(chunk, &lanes.touch(required.column).present[..rows], block);
         }
@@ -109,7 +154,7 @@ impl Table {
                 let faults = block.notes.faults.len();
                 column.append(cpu, lane.chunk(chunk.first, rows), block);
                 if block.notes.faults.len() > faults {
-                    place_faults(faults, &self.feeds[index], chunk, block);
+                    place_faults(faults, &feeds[index], chunk, block);
                 }
                 if !block.notes.truncated_rows.is_empty() {
                     let Notes { truncated, truncated_rows, .. } = block.notes;
@@ -119,7 +164,7 @@ impl Table {
             lane.clear(rows);
         }
         if block.notes.unknown.len() > unknown {
-            let column = self.columns.last_mut().filter(|_| matches!(self.feeds.last(), Some(Feed::Unknown)));
+            let column = self.columns.last_mut().filter(|_| matches!(feeds.last(), Some(Feed::Unknown)));
             unknown::drain(unknown, routes, self.unknown, column, block);
         }
     }
@@ -148,7 +193,7 @@ impl Nested for Table {
     }
 
     fn remove(&mut self, ranges: &[Range<usize>]) {
-        if self.reader.is_some() {
+        if self.variants.iter().any(|variant| variant.reader.is_some()) {
             self.columns.iter_mut().for_each(|column| column.remove(ranges));
         }
     }

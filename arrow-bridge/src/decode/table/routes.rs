@@ -14,6 +14,8 @@ pub(crate) enum Feed {
     OneofCase(String),
     /// The message's unknown fields. Such a column comes last.
     Unknown,
+    /// Another type of message has a field for the column, and this one has none.
+    Nothing,
 }
 
 /// How to read a value, and what to do with it. Singular fields, which are most, have an op for
@@ -82,7 +84,7 @@ impl Routes {
             match feed {
                 Feed::Field(field) => field_lanes.insert(field.number(), lane),
                 Feed::OneofCase(oneof) => case_lanes.insert(oneof.clone(), lane),
-                Feed::Unknown => None,
+                Feed::Unknown | Feed::Nothing => None,
             };
         }
         let mut fields: Vec<_> = feeds.iter().map(|_| None).collect();

@@ -128,6 +128,13 @@ impl Target {
         ))
     }
 
+    /// A table whose columns are picked, unchanged, from `sources`.
+    pub fn picking(schema: SchemaRef, sources: Vec<Option<Source>>) -> Self {
+        let (skipped_fields, unfilled_columns, truncated) = Default::default();
+        let shape = Shape::new(schema.fields().clone(), sources);
+        Self { schema, shape, skipped_fields, unfilled_columns, truncated }
+    }
+
     /// The flushed counts of microseconds that were finer than their column's unit.
     pub fn truncated(&self) -> u64 {
         self.truncated.load(Ordering::Relaxed)
