@@ -9,6 +9,8 @@ mod fields;
 mod inputs;
 mod limits;
 mod options;
+#[cfg(feature = "presets")]
+mod presets;
 mod renames;
 mod rows;
 mod table;

@@ -32,6 +32,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
   zeroparser convert orders.pb -s shop.proto -m Order --rows items --keep id --select sku,quantity
   zeroparser convert orders.pb -s shop.proto -m Order --partition-by 'date(placed_at),status' -o orders
   zeroparser convert dump.parquet --column value -s shop.proto -m Order -o orders.parquet
+  zeroparser convert traces.pb.zst --preset otlp-traces -o spans.parquet
   zeroparser convert robot.mcap --topic /imu --meta -o imu.arrow
   kcat -C -e -t orders -f '%R%s' | zeroparser convert - -s shop.proto -o orders.parquet")]
 pub struct Convert {
@@ -59,7 +60,8 @@ pub struct Convert {
 }
 
 impl Convert {
-    pub fn run(self, is_quiet: bool) -> Result<()> {
+    pub fn run(mut self, is_quiet: bool) -> Result<()> {
+        self.schema.adopt(self.mapping.options().preset())?;
         if let Some(column) = &self.column.column {
             return self.run_on_column(column, is_quiet);
         }

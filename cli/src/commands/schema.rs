@@ -19,6 +19,7 @@ use crate::terminal;
   zeroparser schema -s protos/
   zeroparser schema -s shop.proto -m Order
   zeroparser schema -s shop.proto -m Order --rows items --keep id --enums number
+  zeroparser schema --preset otlp-metrics
   zeroparser schema --target-schema orders.json --to proto -m Order")]
 pub struct Describe {
     #[command(flatten)]
@@ -39,7 +40,8 @@ enum Language {
 }
 
 impl Describe {
-    pub fn run(self, is_quiet: bool) -> Result<()> {
+    pub fn run(mut self, is_quiet: bool) -> Result<()> {
+        self.schema.adopt(self.mapping.options().preset())?;
         let lines = match &self.mapping.target_schema {
             Some(path) if !self.schema.is_given() => self.table_alone(&TargetTable::read(path)?)?,
             _ if self.schema.message.is_some() || self.mapping != MappingFlags::default() => {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use zeroparser::{MessageType, Schema, SchemaErrorKind};
+use zeroparser_arrow::Preset;
 
 use crate::exit::wrong_call;
 
@@ -22,23 +23,37 @@ pub struct SchemaFlags {
     /// The message's full name, or an unambiguous short one
     #[arg(short, long, value_name = "MESSAGE")]
     pub message: Option<String>,
+
+    /// The preset whose schema takes the place of `-s`.
+    #[arg(skip)]
+    preset: Option<Preset>,
 }
 
 impl SchemaFlags {
+    /// Takes the schema and the message from `preset`, if there is one.
+    pub fn adopt(&mut self, preset: Option<Preset>) -> Result<()> {
+        let Some(preset) = preset else { return Ok(()) };
+        if self.is_given() || self.message.is_some() {
+            return Err(wrong_call("--preset has its own schema; leave out -s and -m"));
+        }
+        (self.message, self.preset) = (Some(preset.message().full_name().to_owned()), Some(preset));
+        Ok(())
+    }
+
     /// The paths given with `-s`, which no output may replace.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.schemas.iter().map(PathBuf::as_path)
     }
 
-    /// Whether `-s` was given.
+    /// Whether `-s` or a preset was given.
     pub fn is_given(&self) -> bool {
-        !self.schemas.is_empty()
+        !self.schemas.is_empty() || self.preset.is_some()
     }
 
     /// The schema, if one was named.
     pub fn load(&self) -> Result<Option<Schema>> {
-        if !self.is_given() {
-            return Ok(None);
+        if self.schemas.is_empty() {
+            return Ok(self.preset.map(|preset| preset.message().schema()));
         }
         Ok(Some(Schema::from_paths(&self.schemas, &self.import_paths)?))
     }
