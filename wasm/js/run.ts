@@ -32,7 +32,7 @@ export class Host {
   }
 }
 
-type Start = (host: Host, options: string) => core.Run;
+type Start = (host: Host, options: string) => core.Operation;
 type Summary = Omit<Report, "errors">;
 
 /** Yields the output as it comes. The caller's code runs between calls into the module, never within one. */

@@ -6,8 +6,8 @@
 mod failure;
 mod host;
 mod inspect;
+mod operation;
 mod options;
-mod run;
 mod task;
 mod wording;
 
@@ -16,8 +16,8 @@ use zeroparser::{CaptureError, Inspector, MessageType};
 
 use crate::failure::Failure;
 use crate::host::Host;
+use crate::operation::Operation;
 use crate::options::Options;
-use crate::run::Run;
 use crate::task::Task;
 
 /// A compiled schema.
@@ -63,20 +63,20 @@ impl Message {
     }
 
     /// Starts to check a capture.
-    pub fn validate(&self, host: Host, options: &str) -> Result<Run, Failure> {
-        Run::start(host, Some(&self.0), options, |options, _| Task::validate(Some(&self.0), options))
+    pub fn validate(&self, host: Host, options: &str) -> Result<Operation, Failure> {
+        Operation::start(host, Some(&self.0), options, |options, _| Task::validate(Some(&self.0), options))
     }
 
     /// Starts to write a capture as ProtoJSON lines.
     #[wasm_bindgen(js_name = toJson)]
-    pub fn to_json(&self, host: Host, options: &str) -> Result<Run, Failure> {
-        Run::start(host, Some(&self.0), options, |options, host| Task::json(&self.0, options, host))
+    pub fn to_json(&self, host: Host, options: &str) -> Result<Operation, Failure> {
+        Operation::start(host, Some(&self.0), options, |options, host| Task::json(&self.0, options, host))
     }
 
     /// Starts to write a capture as an Arrow IPC stream.
     #[wasm_bindgen(js_name = toArrow)]
-    pub fn to_arrow(&self, host: Host, options: &str) -> Result<Run, Failure> {
-        Run::start(host, Some(&self.0), options, |options, host| Task::arrow(&self.0, options, host))
+    pub fn to_arrow(&self, host: Host, options: &str) -> Result<Operation, Failure> {
+        Operation::start(host, Some(&self.0), options, |options, host| Task::arrow(&self.0, options, host))
     }
 
     /// One message's `FieldTree`.
@@ -87,8 +87,8 @@ impl Message {
 
 /// Starts to check a capture with no schema.
 #[wasm_bindgen]
-pub fn validate(host: Host, options: &str) -> Result<Run, Failure> {
-    Run::start(host, None, options, |options, _| Task::validate(None, options))
+pub fn validate(host: Host, options: &str) -> Result<Operation, Failure> {
+    Operation::start(host, None, options, |options, _| Task::validate(None, options))
 }
 
 /// One message's `FieldTree`, with no schema.

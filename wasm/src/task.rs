@@ -6,8 +6,8 @@ use zeroparser_arrow::Decoder;
 
 use crate::failure::Failure;
 use crate::host::Host;
+use crate::operation::Rejects;
 use crate::options::{Options, count, escapes};
-use crate::run::Rejects;
 
 pub enum Task {
     Validate(Judge),

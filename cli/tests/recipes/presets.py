@@ -85,7 +85,9 @@ def cells(message: Any, prefix: str = "", without: Iterable[str] = ()) -> Row:
 def items(record: Any, signal: str, leaf: str) -> Iterator[tuple[Row, Any]]:
     """Each span, log record or metric, with the columns of its resource and scope."""
     for resource in getattr(record, f"resource_{signal}"):
-        outer = cells(resource, without=[f"scope_{signal}", "schema_url"]) | {"resource_schema_url": resource.schema_url}
+        outer = cells(resource, without=[f"scope_{signal}", "schema_url"]) | {
+            "resource_schema_url": resource.schema_url
+        }
         outer["service_name"] = outer["resource_attributes"].get("service.name")
         for scope in getattr(resource, f"scope_{signal}"):
             around = outer | cells(scope, without=[leaf, "schema_url"]) | {"scope_schema_url": scope.schema_url}
@@ -110,7 +112,9 @@ def point_rows(record: Any) -> Iterator[Row]:
     for around, metric in items(record, "metrics", "metrics"):
         kind = metric.WhichOneof("data")
         for point in getattr(metric, kind).data_points if kind else []:
-            row = lacking | around | cells(metric, without=KINDS) | cells(getattr(metric, kind), without=["data_points"])
+            row = (
+                lacking | around | cells(metric, without=KINDS) | cells(getattr(metric, kind), without=["data_points"])
+            )
             row |= cells(point) | {"type": kind}
             yield row | {"value": row.get("as_double") if row.get("as_int") is None else float(row["as_int"])}
 
@@ -132,7 +136,9 @@ def check(preset: str, capture: Path, expected: Iterable[Row], folder: Path) -> 
     table = table.cast(pa.schema([(field.name, as_integers(field.type)) for field in table.schema]))
     rows, nulls = table.to_pylist(maps_as_pydicts="strict"), dict.fromkeys(table.column_names)
     for index, (row, wanted) in enumerate(zip(rows, (nulls | row for row in expected), strict=True)):
-        wrong = {name: (value, row.get(name)) for name, value in wanted.items() if name not in row or value != row[name]}
+        wrong = {
+            name: (value, row.get(name)) for name, value in wanted.items() if name not in row or value != row[name]
+        }
         assert not wrong, f"{preset}, {capture.name}, row {index}: {wrong}"
     assert rows, f"{capture.name} has no rows"
     print(f"ok {preset}: {len(rows)} rows of {capture.name}")
@@ -153,7 +159,12 @@ def main(folder: Path) -> None:
             assert {row["type"] for row in rows} == set(KINDS)
     if captures := os.environ.get("CAPTURES"):
         for path in Path(captures).glob("otlp-traces-*/*.zst"):
-            check("otlp-traces", path, (row for record in telemetry.read_traces(path) for row in span_rows(record)), folder)
+            check(
+                "otlp-traces",
+                path,
+                (row for record in telemetry.read_traces(path) for row in span_rows(record)),
+                folder,
+            )
 
 
 if __name__ == "__main__":

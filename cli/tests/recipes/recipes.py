@@ -51,7 +51,11 @@ def slowest_operations(folder: Path) -> list[tuple[str, str, int]]:
 
 def check_opentelemetry() -> None:
     with workplace() as folder:
-        batches = [("shop", [("browse", 40), ("pay", 900)]), ("bank", [("charge", 2_500_000)]), ("shop", [("ship", 70)])]
+        batches = [
+            ("shop", [("browse", 40), ("pay", 900)]),
+            ("bank", [("charge", 2_500_000)]),
+            ("shop", [("ship", 70)]),
+        ]
         telemetry.write(folder / "traces.pb.zst", [telemetry.spans(*batch) for batch in batches])
         assert slowest_operations(folder) == [("bank", "charge", 2_500_000), ("shop", "pay", 900)]
     print("ok OpenTelemetry: spans from the SDK")

@@ -56,7 +56,10 @@ def logs() -> Message:
 
 def metrics() -> Message:
     """The SDK makes four of the five kinds. Summaries come only from other systems."""
-    reader, view = InMemoryMetricReader(), View(instrument_name="size", aggregation=ExponentialBucketHistogramAggregation())
+    reader, view = (
+        InMemoryMetricReader(),
+        View(instrument_name="size", aggregation=ExponentialBucketHistogramAggregation()),
+    )
     provider = MeterProvider([reader], Resource({"service.name": "shop"}), views=[view])
     meter = provider.get_meter("checks")
     with TracerProvider().get_tracer("checks").start_as_current_span("pay"):

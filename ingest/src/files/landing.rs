@@ -76,12 +76,12 @@ impl Landing<'_> {
             (Terms { message: Some(message.full_name().into()), ..self.terms.clone() }, (&self.report, &self.stop));
         let sink = Sink::open(&self.table, table, &schema, terms, self.threads, run)?;
         let rejects = self.rejects.as_ref().map(|store| Rejects::open(store, sink.table(), run)).transpose()?;
-        let mut run = Run {
+        let mut run = Underway {
             destination: Destination::new(sink, rejects, self.commit_interval),
             voice: Voice::new(&self.report),
             landing: &self,
             message,
-            settled: HashMap::new(),
+            read_through: HashMap::new(),
             summary: Summary::default(),
         };
         let outcome = run.until_done();
@@ -141,20 +141,20 @@ impl Landing<'_> {
     }
 }
 
-struct Run<'a> {
+struct Underway<'a> {
     landing: &'a Landing<'a>,
     message: MessageType,
     destination: Destination,
     voice: Voice,
     /// The stamps of the files that have been read to their ends, whether or not that is committed.
-    settled: HashMap<PathBuf, u64>,
+    read_through: HashMap<PathBuf, u64>,
     summary: Summary,
 }
 
-impl Run<'_> {
+impl Underway<'_> {
     fn until_done(&mut self) -> Result<()> {
         loop {
-            self.settled.clear();
+            self.read_through.clear();
             self.destination.restart()?;
             let outcome = self.passes().or_else(|error| if error.is::<Stopped>() { Ok(()) } else { Err(error) });
             // What came before a bad record or an unreadable file is kept.
@@ -192,7 +192,7 @@ impl Run<'_> {
         let planner = Planner {
             landed: self.destination.ledger.all(),
             rejected: self.destination.rejects.as_ref().map(|rejects| rejects.ledger.all()).unwrap_or_default(),
-            settled: &self.settled,
+            read_through: &self.read_through,
             accepts_replaced: self.landing.accepts_replaced,
         };
         planner.plan(self.landing.list()?)
@@ -213,7 +213,7 @@ impl Run<'_> {
             self.count(&finished.counts);
             source = finished.source.filter(|_| !stop.is_cancelled()).ok_or(Stopped)?;
         }
-        self.settled.extend(source.findings.settled);
+        self.read_through.extend(source.findings.read_through);
         self.summary.tombstones += source.findings.tombstones;
         self.summary.filtered += source.findings.filtered;
         Ok(source.findings.is_outdated)

@@ -61,7 +61,7 @@ pub struct Planner<'a> {
     /// The positions in the rejects table. It commits first, so it can know a file that the other doesn't.
     pub rejected: BTreeMap<FileId, &'a Position>,
     /// The stamps of files that this run has read to their ends.
-    pub settled: &'a HashMap<PathBuf, u64>,
+    pub read_through: &'a HashMap<PathBuf, u64>,
     pub accepts_replaced: bool,
 }
 
@@ -82,7 +82,7 @@ impl Planner<'_> {
         for (index, file) in listed.into_iter().enumerate() {
             let id = by_path.get(&*file.key()).copied();
             let stamp = id.and_then(|id| self.landed.get(&id)?.stamp);
-            if stamp == Some(file.stamp) || self.settled.get(&file.canonical) == Some(&file.stamp) {
+            if stamp == Some(file.stamp) || self.read_through.get(&file.canonical) == Some(&file.stamp) {
                 found.extend(id);
             } else if let Some(id) = id
                 && let Some(content) = open(&file)?

@@ -64,7 +64,7 @@ pub struct Step {
 #[derive(Default)]
 pub struct Findings {
     /// The files that need no second look while they have these stamps.
-    pub settled: Vec<(PathBuf, u64)>,
+    pub read_through: Vec<(PathBuf, u64)>,
     /// Whether a file changed between being recognised and being read, so that it must be planned again.
     pub is_outdated: bool,
     pub tombstones: u64,
@@ -140,7 +140,7 @@ impl Source {
                 if self.reading.follows && work.from.is_none() && error.kind() == zeroparser::ErrorKind::Framing =>
             {
                 self.voice.warn_once(format!("{} is left until it changes: {error}", work.file.name));
-                self.findings.settled.push((work.file.canonical, content.stamp));
+                self.findings.read_through.push((work.file.canonical, content.stamp));
                 return Ok(None);
             }
             reader => reader?,
@@ -260,7 +260,7 @@ impl Source {
         if records > from && step.is_none() {
             self.findings.is_outdated = true;
         } else {
-            self.findings.settled.push((file.work.file.canonical.clone(), file.content.stamp));
+            self.findings.read_through.push((file.work.file.canonical.clone(), file.content.stamp));
         }
         Ok(step)
     }

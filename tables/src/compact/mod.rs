@@ -21,7 +21,7 @@ use self::compare::Difference;
 use self::entries::Changes;
 use self::layout::Feed;
 use self::merged::MergedFile;
-use self::rewrite::{Member, Run};
+use self::rewrite::{Member, Stretch};
 use self::schema::{Merger, Node};
 pub use self::source::ParquetFile;
 use crate::error::{Error, ErrorKind, Result};
@@ -96,7 +96,8 @@ impl<'a> Compaction<'a> {
 
     /// How many row groups the merged file has.
     pub fn row_groups(&self) -> usize {
-        self.runs().map_or_else(|| self.files.iter().map(ParquetFile::row_groups).sum(), |runs| runs.len())
+        self.stretches()
+            .map_or_else(|| self.files.iter().map(ParquetFile::row_groups).sum(), |stretches| stretches.len())
     }
 
     /// Writes the merged file, flushes `sink` and gives it back. After an error, discard what it has.
@@ -111,22 +112,23 @@ impl<'a> Compaction<'a> {
         mut advance: impl FnMut(u64),
     ) -> Result<(W, FileSummary), Error> {
         let mut merged = MergedFile::new(sink, self.merged.clone())?;
-        match self.runs() {
-            Some(runs) => runs.iter().try_for_each(|run| {
-                let written = run.write(self.merged.schema_descr(), compression(self.codec), self.threads, &mut merged);
-                written.map(|()| advance(run.stored_bytes()))
+        match self.stretches() {
+            Some(stretches) => stretches.iter().try_for_each(|stretch| {
+                let written =
+                    stretch.write(self.merged.schema_descr(), compression(self.codec), self.threads, &mut merged);
+                written.map(|()| advance(stretch.stored_bytes()))
             })?,
             None => self.files.iter().try_for_each(|file| copy(file, &mut merged, &mut advance))?,
         }
         merged.finish()
     }
 
-    fn runs(&self) -> Option<Vec<Run<'_>>> {
+    fn stretches(&self) -> Option<Vec<Stretch<'_>>> {
         let (numbers, feeds) = self.feeds.as_ref()?;
         let members = self.files.iter().zip(numbers).flat_map(|(file, &number)| {
             file.footer.row_groups().map(move |group| Member { file, group, feeds: &feeds[number] })
         });
-        Some(rewrite::runs(members, self.row_group_rows))
+        Some(rewrite::stretches(members, self.row_group_rows))
     }
 
     fn plan(files: &'a [ParquetFile], is_rewritten: bool) -> Result<Self> {

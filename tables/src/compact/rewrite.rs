@@ -1,4 +1,4 @@
-//! Re-encodes runs of small row groups as one.
+//! Re-encodes stretches of small row groups as one.
 //!
 //! Values pass through as Parquet's physical types, never as Arrow's, so every logical type survives as it is. Pages are
 //! `PLAIN` or dictionary-encoded, like those of a new table.
@@ -37,31 +37,31 @@ pub struct Member<'a> {
 
 /// Consecutive row groups that become one.
 #[derive(Default)]
-pub struct Run<'a> {
+pub struct Stretch<'a> {
     members: Vec<Member<'a>>,
     rows: u64,
     bytes: u64,
 }
 
 /// Joins row groups in order while they fit. None is split.
-pub fn runs<'a>(members: impl Iterator<Item = Member<'a>>, max_rows: u64) -> Vec<Run<'a>> {
-    let mut runs: Vec<Run> = Vec::new();
+pub fn stretches<'a>(members: impl Iterator<Item = Member<'a>>, max_rows: u64) -> Vec<Stretch<'a>> {
+    let mut stretches: Vec<Stretch> = Vec::new();
     for member in members {
         let metadata = member.file.footer.metadata.row_group(member.group);
         let (rows, bytes) = (metadata.num_rows() as u64, metadata.total_byte_size().max(0) as u64);
-        match runs.last_mut() {
-            Some(run) if run.rows + rows <= max_rows && run.bytes + bytes <= ROW_GROUP_BYTES => {
-                run.members.push(member);
-                run.rows += rows;
-                run.bytes += bytes;
+        match stretches.last_mut() {
+            Some(stretch) if stretch.rows + rows <= max_rows && stretch.bytes + bytes <= ROW_GROUP_BYTES => {
+                stretch.members.push(member);
+                stretch.rows += rows;
+                stretch.bytes += bytes;
             }
-            _ => runs.push(Run { members: vec![member], rows, bytes }),
+            _ => stretches.push(Stretch { members: vec![member], rows, bytes }),
         }
     }
-    runs
+    stretches
 }
 
-impl Run<'_> {
+impl Stretch<'_> {
     /// The size of its pages in the inputs.
     pub fn stored_bytes(&self) -> u64 {
         let size = |member: &Member| member.file.footer.metadata.row_group(member.group).compressed_size() as u64;

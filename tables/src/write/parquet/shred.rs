@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::nested::{child_fields, items};
 use crate::write::weight::Scale;
 
-/// The definition level of an entry that the walk has yet to settle.
+/// The definition level of an entry that the walk has yet to close.
 const OPEN: u8 = u8::MAX;
 
 /// The way from a batch to one leaf column.
@@ -199,9 +199,9 @@ impl Walk {
         let most = outer.definitions.len() + spanned;
         let (mut repetitions, mut definitions) = (vec![self.repetition; most], vec![OPEN; most]);
         let (mut slot, mut at, mut count) = (0, 0, 0);
-        for (&repetition, &settled) in outer.repetitions.iter().zip(&outer.definitions) {
-            let (mut definition, mut length) = (settled, 0);
-            if settled == OPEN {
+        for (&repetition, &reached) in outer.repetitions.iter().zip(&outer.definitions) {
+            let (mut definition, mut length) = (reached, 0);
+            if reached == OPEN {
                 definition = self.defined.get(slot);
                 if definition == self.definition {
                     length = (offsets[slot + 1] - offsets[slot]).as_usize();
@@ -221,7 +221,7 @@ impl Walk {
         count
     }
 
-    /// Settles every open entry at the level that its slot has reached.
+    /// Closes every open entry at the level that its slot has reached.
     fn end(self, values: Values) -> Piece {
         let Some(Entries { repetitions, mut definitions }) = self.entries else {
             let repetitions = Sequence::Repeated { value: 0, count: self.defined.len() };
@@ -230,7 +230,7 @@ impl Walk {
         let definitions = match self.defined {
             all_open if all_open.len() == definitions.len() => all_open,
             Sequence::Repeated { value, .. } => {
-                // No settled entry lies deeper than an open one.
+                // No closed entry lies deeper than an open one.
                 definitions.iter_mut().for_each(|definition| *definition = value.min(*definition));
                 Sequence::Each(definitions)
             }

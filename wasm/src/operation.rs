@@ -15,7 +15,7 @@ const BAD_FRAMES_PER_STEP: usize = 10_000;
 
 /// A capture that is being read, and what is being made of it.
 #[wasm_bindgen]
-pub struct Run {
+pub struct Operation {
     reader: CaptureReader<Host>,
     task: Task,
     records: u64,
@@ -52,7 +52,7 @@ impl Rejects {
     }
 }
 
-impl Run {
+impl Operation {
     pub(crate) fn start(
         host: Host,
         message: Option<&MessageType>,
@@ -82,7 +82,7 @@ impl Run {
 }
 
 #[wasm_bindgen]
-impl Run {
+impl Operation {
     /// Handles the next run of records, and tells whether to call again.
     pub fn step(&mut self) -> Result<bool, Failure> {
         self.advance().map_err(|failure| failure.with_hint(self.reader.advice().suggestion()))
