@@ -130,9 +130,9 @@ impl Target {
 
     /// A table whose columns are picked, unchanged, from `sources`.
     pub fn picking(schema: SchemaRef, sources: Vec<Option<Source>>) -> Self {
-        let (skipped_fields, unfilled_columns, truncated) = Default::default();
+        let (skipped_fields, unfilled_columns, warnings, truncated) = Default::default();
         let shape = Shape::new(schema.fields().clone(), sources);
-        Self { schema, shape, skipped_fields, unfilled_columns, truncated }
+        Self { schema, shape, skipped_fields, unfilled_columns, warnings, truncated }
     }
 
     /// The flushed counts of microseconds that were finer than their column's unit.
