@@ -6,6 +6,7 @@
 //! | [`delta`] | A table's log, schema and upkeep |
 //! | [`sink`] | Rows and positions into one commit, for any source. It states the invariants |
 //! | [`files`] | Capture files as a source |
+//! | [`telemetry`] | Events and metrics of long runs |
 //! | [`commands`] | Flags and messages |
 
 mod commands;
@@ -13,6 +14,8 @@ mod delta;
 mod files;
 mod sink;
 mod store;
+#[allow(dead_code)]
+mod telemetry;
 #[cfg(test)]
 mod tests;
 
