@@ -9,7 +9,7 @@ use parquet::file::writer::TrackedWrite;
 
 use super::source::Chunk;
 use crate::error::Result;
-use crate::write::parquet::mend_tail;
+use crate::write::parquet::{mend_tail, without_partial_bounds};
 
 /// Whether a chunk's bounds are still bounds in the type-defined order, which the merged file declares.
 pub fn bounds_hold(chunk: &Chunk) -> bool {
@@ -52,6 +52,9 @@ pub fn statistics(chunk: &Chunk) -> Option<Statistics> {
 
 /// The page indexes and the footer, for a file that has `position` bytes so far.
 pub fn encode(metadata: &ParquetMetaData, position: usize) -> Result<Vec<u8>> {
+    // Left to `mend_tail`, this would pass through the crate's reader, which takes every numeric bound for exact.
+    let without = without_partial_bounds(metadata.clone())?;
+    let metadata = without.as_ref().unwrap_or(metadata);
     // The writer takes the indexes' offsets from its own count of bytes, which can only be advanced by writing.
     let mut tail = Tail { skip: position, bytes: Vec::new() };
     let mut tracked = TrackedWrite::new(&mut tail);

@@ -33,7 +33,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 pub use self::compress::compression;
 use self::shred::Leaf;
-pub use self::tail::mend_tail;
+pub use self::tail::{mend_tail, without_partial_bounds};
 use super::weight::{Scale, shares_values};
 use super::{ColumnSummary, Sink, WriteOptions, row_too_large};
 use crate::error::{Error, ErrorKind, Result};
