@@ -7,13 +7,14 @@ use zeroparser_arrow::{DecoderBuilder, Enums, Strings};
 
 use crate::race::{Contender, Race, Setup};
 use crate::workload::Workload;
-use crate::{growth, ours};
+use crate::{growth, ours, parquet_files};
 
 pub(crate) const OURS: &str = "zeroparser";
 pub(crate) const DEFAULT_BATCHES: &str = "zeroparser, default batches";
 pub(crate) const PTARS: &str = "ptars-core";
 pub(crate) const PROST: &str = "prost";
 pub(crate) const DATABRICKS: &str = "Databricks";
+const ARROW_WRITER: &str = "ArrowWriter";
 pub(crate) const MEMCPY: &str = "memcpy";
 
 /// One table of results.
@@ -27,6 +28,8 @@ pub enum Group {
     Shuffled,
     /// Arrow to wire
     Encode,
+    /// Arrow to zstd Parquet, with enums as names
+    Parquet,
     /// The cost of enum names
     Names,
     /// The cost of 1% bad records
@@ -73,6 +76,7 @@ impl Group {
             (Self::Arrow, PROST) => "≥ 2x, mean 4x",
             (Self::Borrowed, DATABRICKS) | (Self::Encode, PTARS) => "≥ 2x, mean 3x",
             (Self::Shuffled, PTARS) => "≥ 2x",
+            (Self::Parquet, ARROW_WRITER) => "> 1x",
             (Self::Names | Self::Bad, _) => "≤ 1.2x",
             (Self::Select, _) => "≥ 1.5x",
             _ => return None,
@@ -103,6 +107,13 @@ impl Group {
             Self::Shuffled => vec![tuned(ours::decode)],
             Self::Borrowed => vec![Contender::new(OURS, expected, [ours::read(workload)])],
             Self::Encode => vec![tuned(ours::encode)],
+            Self::Parquet => {
+                let pass = |write| [parquet_files::pass(workload, builder().with_enums(Enums::Name), write)];
+                vec![
+                    Contender::new(OURS, expected, pass(parquet_files::ours)),
+                    Contender::new(ARROW_WRITER, expected, pass(parquet_files::arrow_writer)),
+                ]
+            }
             Self::Names if suits("order") => {
                 vec![decode("numbers", builder()), decode("names", builder().with_enums(Enums::Name))]
             }

@@ -8,6 +8,7 @@ mod generate;
 mod groups;
 mod growth;
 mod ours;
+mod parquet_files;
 #[cfg(feature = "peers")]
 mod peers;
 mod race;

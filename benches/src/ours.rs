@@ -22,14 +22,20 @@ pub(crate) fn decode(workload: &Workload, builder: DecoderBuilder) -> Setup {
     })
 }
 
+/// All the workload's rows, for a pass that starts from Arrow.
+pub(crate) fn batches(workload: &Workload, builder: &DecoderBuilder) -> Result<Vec<RecordBatch>> {
+    let mut decoder = builder.build()?;
+    let mut batches = decoder.decode(&workload.frames).collect::<Result<Vec<_>, _>>()?;
+    batches.extend(decoder.flush());
+    Ok(batches)
+}
+
 /// Encodes the batches that `builder` decodes, and counts the records written.
 pub(crate) fn encode(workload: &Workload, builder: DecoderBuilder) -> Setup {
     let workload = workload.clone();
     Box::new(move || {
-        let mut decoder = builder.build()?;
-        let mut batches = decoder.decode(&workload.frames).collect::<Result<Vec<_>, _>>()?;
-        batches.extend(decoder.flush());
-        let mut encoder = EncoderBuilder::new(&workload.message).build(&decoder.schema())?;
+        let batches = batches(&workload, &builder)?;
+        let mut encoder = EncoderBuilder::new(&workload.message).build(&builder.build()?.schema())?;
         Ok(Box::new(move || {
             batches.iter().try_fold(0, |count, batch| {
                 let (records, bad_rows) = encoder.encode(batch)?;
