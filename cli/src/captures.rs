@@ -15,6 +15,7 @@ use crate::flags::{CaptureFlags, SchemaFlags, sole_message};
 use crate::inputs::Input;
 use crate::pipe::Pipe;
 use crate::report::Report;
+use crate::table::stored::is_table;
 use crate::terminal::counted;
 
 /// How many schema ids the summary lists.
@@ -138,7 +139,11 @@ impl Captures {
         let is_pipe = input.size().is_none();
         let (options, source) = open_input(&self.options, &input)?;
         let source: Box<dyn Read + Send> = Box::new(self.report.track(source));
-        let reader = options.open(source).with_context(|| name.clone())?;
+        let reader = options.open(source).map_err(|error| match is_table(&input) {
+            true => anyhow!("{error}\nhint: convert --column NAME decodes a table's column of payloads"),
+            false => error.into(),
+        });
+        let reader = reader.with_context(|| name.clone())?;
         if self.detects && input.size() != Some(0) {
             let header = if reader.is_confluent() { " with Confluent headers" } else { "" };
             let mut found = format!("framing {}{header}", reader.framing());

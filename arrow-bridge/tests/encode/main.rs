@@ -3,6 +3,7 @@
 //! Round trips through the decoder are properties, under `fuzz/properties`.
 
 mod bad_rows;
+mod extensions;
 mod layouts;
 mod matching;
 mod values;

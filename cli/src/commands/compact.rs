@@ -109,7 +109,7 @@ impl Compact {
         chosen.retain(|partition| {
             self.inputs.iter().all(|path| is_in(path, partition)) || is_in(&self.output, partition)
         });
-        let all = inputs.iter().zip(files).flat_map(|(input, file)| partitions(input.path(), file));
-        all.filter(|partition| !chosen.contains(partition)).last()
+        let mut all = inputs.iter().zip(files).flat_map(|(input, file)| partitions(input.path(), file));
+        all.rfind(|partition| !chosen.contains(partition))
     }
 }

@@ -110,6 +110,12 @@ pub fn open(input: &Input, options: ReadOptions, report: &Report) -> Result<Cont
     open().with_context(|| cant_read(input))
 }
 
+/// Whether `input` is a file that holds a table. A pipe is not looked into.
+pub fn is_table(input: &Input) -> bool {
+    let bytes = input.size().and_then(|_| input.open().ok());
+    bytes.and_then(|bytes| peek(bytes).ok()).is_some_and(|(head, _)| Container::of(&head).is_some())
+}
+
 /// What is said before an input's error.
 pub fn cant_read(input: &Input) -> String {
     format!("can't read {}", input.name())

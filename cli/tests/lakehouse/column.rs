@@ -111,6 +111,7 @@ fn a_target_takes_kept_columns_where_the_message_has_no_field() {
 #[test]
 fn a_wrong_column_is_a_wrong_call() {
     let folder = with_dump(&dump(&PAYLOADS, "", "offset"));
+    assert!(folder.fail(1, "convert in -s ev.proto -m Ev --to csv").contains("--column NAME"));
     for (call, words) in [
         ("in --column valeu", "value"),
         ("in --column offset", "is Int64, and payloads are binary"),

@@ -33,8 +33,8 @@ pub(super) struct ColumnFlags {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["batch_bytes", "topic"])]
     pub column: Option<String>,
 
-    /// Keep only these other columns; with no names, keep none
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..=1, requires = "column")]
+    /// Keep only these other columns; --keep-columns= keeps none
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', requires = "column")]
     keep_columns: Option<Vec<String>>,
 
     /// Whether a null payload gives a row of nulls [default: keep, or skip with --rows, --preset or --target-schema]
