@@ -1,16 +1,17 @@
 //! All the inputs of a command, read as one sequence of records.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::io::Read;
 use std::vec;
 
 use anyhow::{Context, Result, anyhow};
 use zeroparser::{
-    CaptureError, CaptureOptions, CaptureReader, Compression, Frames, Framing, MessageType, Reject, Schema, SchemaId,
+    CaptureError, CaptureOptions, CaptureReader, Compression, Error, ErrorKind, Frames, Framing, MessageType, Reject,
+    Schema, SchemaId,
 };
 
 use crate::advice::Advisor;
-use crate::exit::wrong_call;
+use crate::exit::{with_hint, wrong_call};
 use crate::flags::{CaptureFlags, SchemaFlags, sole_message};
 use crate::inputs::Input;
 use crate::pipe::Pipe;
@@ -23,6 +24,9 @@ const SHOWN_IDS: usize = 10;
 /// After so many reads of a pipe, enough of its head is kept for advice.
 const WATCHED_READS: usize = 20;
 
+/// A stray file up to this size is its reject's payload.
+const KEPT_STRAY_BYTES: u64 = 1 << 20;
+
 /// Gives runs of records and bad records in input order. An outer error ends the run.
 pub struct Captures {
     options: CaptureOptions,
@@ -31,6 +35,9 @@ pub struct Captures {
     message: Option<MessageType>,
     current: Option<Current>,
     waiting: vec::IntoIter<Input>,
+    /// Whether a file that is no capture is a bad record, as it is among several files when those are skipped.
+    skips_strays: bool,
+    strays: VecDeque<Reject>,
     advisor: Advisor,
     report: Report,
     /// The notes so far, since a thousand inputs of one kind need only one.
@@ -38,8 +45,11 @@ pub struct Captures {
     /// Held until the end: reading runs ahead of decoding, past a record that may stop the run.
     warnings: Vec<String>,
     records: u64,
+    has_records: bool,
     tombstones: u64,
     filtered: u64,
+    other_messages: u64,
+    passed_bytes: u64,
     schema_ids: BTreeMap<SchemaId, u64>,
 }
 
@@ -47,14 +57,23 @@ struct Current {
     name: String,
     /// How many more of a pipe's reads may add to its head.
     watched_reads: usize,
+    /// The input, until it has given something.
+    unproven: Option<Input>,
     reader: CaptureReader<Box<dyn Read + Send>>,
 }
 
 impl Captures {
     /// Loads the schema, if one is named, and reads the head of the first input.
-    pub fn open(flags: &CaptureFlags, naming: &SchemaFlags, inputs: Vec<Input>, report: &Report) -> Result<Self> {
+    /// A command that `skips` bad records also goes on past damaged lengths and stray files.
+    pub fn open(
+        flags: &CaptureFlags,
+        naming: &SchemaFlags,
+        skips: bool,
+        inputs: Vec<Input>,
+        report: &Report,
+    ) -> Result<Self> {
         let schema = naming.load()?;
-        let mut options = flags.options();
+        let mut options = flags.options().with_resync(skips);
         if let Some(schema) = &schema {
             options = options.with_schema(schema);
             if let Some(name) = &naming.message {
@@ -68,17 +87,25 @@ impl Captures {
             detects: flags.framing == Framing::Auto,
             message: None,
             current: None,
+            skips_strays: skips && inputs.len() > 1,
+            strays: VecDeque::new(),
             waiting: inputs.into_iter(),
             report: report.clone(),
             said: HashSet::new(),
             warnings: Vec::new(),
             records: 0,
+            has_records: false,
             tombstones: 0,
             filtered: 0,
+            other_messages: 0,
+            passed_bytes: 0,
             schema_ids: BTreeMap::new(),
         };
         // An empty file can't name its message, but the next may.
         while captures.open_next()?.is_some_and(|input| input.size() == Some(0)) && captures.message.is_none() {}
+        if let (None, Some(first)) = (&captures.current, captures.strays.front()) {
+            return Err(anyhow!("no input is a capture; {}: {}", first.file_name(), first.error()));
+        }
         match (&naming.message, &captures.message) {
             (Some(name), Some(found)) if captures.schema.is_none() && !is_named(found, name) => {
                 Err(wrong_call(format!("the input holds {}, not {name}; choose it with --topic", found.full_name())))
@@ -125,8 +152,17 @@ impl Captures {
         if self.tombstones > 0 {
             counts.push(counted(self.tombstones, "tombstone"));
         }
-        if self.filtered > 0 {
-            counts.push(format!("{} of other schema ids or topics", counted(self.filtered, "record")));
+        if self.filtered > self.other_messages {
+            counts.push(format!(
+                "{} of other schema ids or topics",
+                counted(self.filtered - self.other_messages, "record")
+            ));
+        }
+        if self.other_messages > 0 {
+            counts.push(format!("{} of other messages", counted(self.other_messages, "record")));
+        }
+        if self.passed_bytes > 0 {
+            counts.push(format!("{} passed over", counted(self.passed_bytes, "byte")));
         }
         counts.extend(describe_ids(&self.schema_ids));
         counts
@@ -134,16 +170,20 @@ impl Captures {
 
     fn open_next(&mut self) -> Result<Option<Input>> {
         self.close_current();
-        let Some(input) = self.waiting.next() else { return Ok(None) };
-        let name = input.name();
-        let is_pipe = input.size().is_none();
-        let (options, source) = open_input(&self.options, &input)?;
-        let source: Box<dyn Read + Send> = Box::new(self.report.track(source));
-        let reader = options.open(source).map_err(|error| match is_table(&input) {
-            true => anyhow!("{error}\nhint: convert --column NAME decodes a table's column of payloads"),
-            false => error.into(),
-        });
-        let reader = reader.with_context(|| name.clone())?;
+        let (input, reader) = loop {
+            let Some(input) = self.waiting.next() else { return Ok(None) };
+            let (options, source) = open_input(&self.options, &input)?;
+            match options.open(Box::new(self.report.track(source)) as Box<dyn Read + Send>) {
+                Ok(reader) => break (input, reader),
+                Err(error) if self.is_stray(&input, &error) => self.strays.push_back(stray(&input, error)),
+                Err(error) if is_table(&input) => {
+                    let hint = "convert --column NAME decodes a table's column of payloads";
+                    return Err(with_hint(error, hint)).with_context(|| input.name());
+                }
+                Err(error) => return Err(error).with_context(|| input.name()),
+            }
+        };
+        let (name, is_pipe) = (input.name(), input.size().is_none());
         if self.detects && input.size() != Some(0) {
             let header = if reader.is_confluent() { " with Confluent headers" } else { "" };
             let mut found = format!("framing {}{header}", reader.framing());
@@ -162,8 +202,19 @@ impl Captures {
             }
             _ => {}
         }
-        self.current = Some(Current { name, watched_reads: if is_pipe { WATCHED_READS } else { 0 }, reader });
+        self.current = Some(Current {
+            name,
+            unproven: Some(input.clone()),
+            watched_reads: if is_pipe { WATCHED_READS } else { 0 },
+            reader,
+        });
         Ok(Some(input))
+    }
+
+    fn is_stray(&self, input: &Input, error: &Error) -> bool {
+        self.skips_strays
+            && input.size().is_some()
+            && matches!(error.kind(), ErrorKind::Framing | ErrorKind::Compression)
     }
 
     fn close_current(&mut self) {
@@ -171,6 +222,8 @@ impl Captures {
         let summary = reader.summary();
         self.tombstones += summary.tombstones();
         self.filtered += summary.filtered();
+        self.other_messages += summary.other_messages();
+        self.passed_bytes += summary.passed_bytes();
         for (id, records) in summary.schema_ids() {
             *self.schema_ids.entry(id).or_default() += records;
         }
@@ -196,6 +249,13 @@ pub fn describe_ids(ids: &BTreeMap<SchemaId, u64>) -> impl Iterator<Item = Strin
     ids.iter().take(SHOWN_IDS).map(describe).chain(more)
 }
 
+/// The reject for a whole file.
+fn stray(input: &Input, error: Error) -> Reject {
+    let is_small = input.size().is_some_and(|size| size <= KEPT_STRAY_BYTES);
+    let payload = is_small.then(|| std::fs::read(input.path()).ok()).flatten();
+    Reject::of_input(&input.name(), payload.unwrap_or_default(), error)
+}
+
 /// Whether `name` is the message's full name or an end of it.
 fn is_named(message: &MessageType, name: &str) -> bool {
     format!(".{}", message.full_name()).ends_with(&format!(".{}", name.trim_start_matches('.')))
@@ -206,25 +266,38 @@ impl Iterator for Captures {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let Current { name, watched_reads, reader } = self.current.as_mut()?;
-            let read = reader.next();
+            if let Some(reject) = self.strays.pop_front() {
+                self.records += 1;
+                return Some(Ok(Err(reject)));
+            }
+            let Current { name, watched_reads, unproven, reader } = self.current.as_mut()?;
+            let (read, unproven) = (reader.next(), unproven.take());
             if *watched_reads > 0 {
                 *watched_reads -= 1;
                 self.advisor.watch(name, reader);
             }
             match read {
                 Some(Ok(frames)) => {
-                    self.records += frames.len() as u64;
+                    (self.records, self.has_records) = (self.records + frames.len() as u64, true);
                     return Some(Ok(Ok(frames)));
                 }
                 Some(Err(CaptureError::Record(reject))) => {
                     self.records += 1;
                     return Some(Ok(Err(reject)));
                 }
-                Some(Err(error)) => {
-                    let suggestion =
-                        reader.suggestion().map_or(String::new(), |suggestion| format!("\nhint: {suggestion}"));
-                    return Some(Err(anyhow!("{name}: {error}{suggestion}")));
+                Some(Err(CaptureError::Input(error))) => {
+                    let failure = anyhow!("{name}: {error}");
+                    let failure = match reader.suggestion() {
+                        Some(hint) => with_hint(failure, &hint),
+                        None => failure,
+                    };
+                    // If no input gives records, the fault is in the call and not in a stray.
+                    match unproven
+                        .filter(|input| self.is_stray(input, &error) && (self.has_records || self.waiting.len() > 0))
+                    {
+                        Some(input) => self.strays.push_back(stray(&input, error)),
+                        None => return Some(Err(failure)),
+                    }
                 }
                 None => {
                     if let Err(error) = self.open_next() {

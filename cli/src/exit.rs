@@ -33,6 +33,23 @@ pub fn wrong_call(message: impl Into<String>) -> anyhow::Error {
     WrongCall(message.into()).into()
 }
 
+/// The two lines of an error that says what to try.
+#[derive(Debug)]
+struct Hinted(String);
+
+impl fmt::Display for Hinted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Hinted {}
+
+/// An error with a second line. Any other is shown on one, so that a file's name can't forge a line.
+pub fn with_hint(error: impl fmt::Display, hint: &str) -> anyhow::Error {
+    Hinted(format!("{}\nhint: {}", terminal::safe(&error.to_string()), terminal::safe(hint))).into()
+}
+
 static HAS_SECOND_OUTPUT: AtomicBool = AtomicBool::new(false);
 
 /// Makes it a failure when a pipe's reader leaves early, since the run's other output is then not complete.
@@ -64,7 +81,8 @@ pub fn explain(error: &anyhow::Error) -> ExitCode {
 fn describe(error: &anyhow::Error) -> String {
     let mut causes = Vec::new();
     for cause in error.chain().filter(|cause| !only_wraps(*cause)) {
-        causes.push(cause.to_string());
+        let has_lines = cause.is::<Hinted>() || cause.is::<SchemaError>();
+        causes.push(if has_lines { cause.to_string() } else { terminal::safe(&cause.to_string()).into_owned() });
         let is_ours = cause.is::<zeroparser::Error>() || cause.is::<SchemaError>() || cause.is::<Reject>();
         if is_ours || cause.is::<CaptureError>() || cause.is::<zeroparser_tables::Error>() {
             break;

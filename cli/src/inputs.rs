@@ -1,5 +1,6 @@
 //! The files that a command reads.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -74,10 +75,17 @@ fn files_under(folder: &Path) -> Result<Vec<Input>> {
         [b'_', rest @ ..] => entry.file_type().is_dir() && rest.contains(&b'='),
         name => !name.starts_with(b"."),
     };
+    let is_hidden = |name: &OsStr| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
     let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
     for entry in walk.into_iter().filter_entry(is_shown) {
-        let entry = entry.with_context(|| cant_read(folder))?;
+        let entry = match entry {
+            // A link is followed before its name is looked at, and an editor's lock is a link to nowhere.
+            Err(error) if error.depth() > 0 && error.path().and_then(Path::file_name).is_some_and(is_hidden) => {
+                continue;
+            }
+            entry => entry.with_context(|| cant_read(folder))?,
+        };
         if entry.file_type().is_file() {
             let size = entry.metadata().with_context(|| cant_read(entry.path()))?.len();
             files.push(Input { path: entry.into_path(), size: Some(size) });

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use zeroparser::{ErrorKind, Reject};
 
@@ -37,6 +37,11 @@ pub struct RejectFlags {
 }
 
 impl RejectFlags {
+    /// Whether the run goes on past bad records.
+    pub fn skips(&self) -> bool {
+        self.rejects.is_some() || self.on_error == Some(OnError::Skip)
+    }
+
     /// Starts the reject file, if one was asked for. Inputs that are captures have an `advisor`.
     pub fn open(&self, advisor: Option<Advisor>, report: &Report) -> Result<Rejects> {
         if self.rejects.is_some() && self.on_error == Some(OnError::Stop) {
@@ -46,8 +51,7 @@ impl RejectFlags {
         if file.is_some() {
             exit::note_second_output();
         }
-        let skips = file.is_some() || self.on_error == Some(OnError::Skip);
-        Ok(Rejects { file, skips, count: 0, advisor, report: report.clone() })
+        Ok(Rejects { file, skips: self.skips(), count: 0, advisor, report: report.clone() })
     }
 }
 
@@ -84,7 +88,7 @@ impl Rejects {
     fn take(&mut self, reject: &dyn Display, json: impl FnOnce() -> String, suggestion: Option<String>) -> Result<()> {
         if !self.skips {
             let hint = suggestion.as_deref().unwrap_or("--on-error skip or --rejects FILE goes on past bad records");
-            bail!("{}\nhint: {}", terminal::safe(&reject.to_string()), terminal::safe(hint));
+            return Err(exit::with_hint(reject, hint));
         }
         self.count += 1;
         if let Some(file) = &mut self.file {

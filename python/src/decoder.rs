@@ -122,7 +122,7 @@ impl Decoder {
         let captures = captures.into_iter().map(|(source, name)| Ok(Capture { source: Source::new(source)?, name }));
         let job = Job {
             captures: captures.collect::<PyResult<_>>()?,
-            options: options::capture(CaptureOptions::new().with_message(&self.message), options)?,
+            options: options::capture(CaptureOptions::new().with_message(&self.message).with_resync(skip), options)?,
             builder: self.builder.clone(),
             schema: self.schema.clone(),
             skip,

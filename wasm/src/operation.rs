@@ -65,7 +65,7 @@ impl Operation {
             Task::Validate(_) => (true, options.take("maxErrors", options::count)?),
             _ => (options.take("onError", options::skips)?.unwrap_or(false), None),
         };
-        let mut capture = options.capture()?;
+        let mut capture = options.capture()?.with_resync(is_skipping);
         options.finish()?;
         if let Some(message) = message {
             capture = capture.with_message(message);

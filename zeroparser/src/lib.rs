@@ -27,7 +27,7 @@
 //! The crate `zeroparser-arrow` decodes straight into Arrow columns.
 //!
 //! All features are on by default: `proto` compiles `.proto` text, `protoc` runs the user's `protoc`
-//! for editions text, and `gzip`, `zstd`, `snappy` and `mcap` read those formats.
+//! for editions text, and `gzip`, `zstd`, `snappy`, `lz4`, `bzip2` and `mcap` read those formats.
 
 mod documents;
 mod error;
@@ -61,7 +61,8 @@ pub use wording::reword_options;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::framing::{
-        RejectEntry, compression_of, confluent_header, confluent_header_len, decompressed, message_indexes,
+        Admission, Headers, RejectEntry, compression_of, confluent_header, confluent_header_len, decompressed,
+        message_indexes,
     };
     pub use crate::parser::{check_message, check_size, name_flaw, write_message};
     pub use crate::schema::tables::WellKnownType;

@@ -32,7 +32,8 @@ impl Conversion for LogTime {
 
 impl Meta {
     pub fn new(what: MetaColumn, planner: &Planner) -> Self {
-        let is_nullable = matches!(what, MetaColumn::SchemaId | MetaColumn::Topic | MetaColumn::LogTime);
+        let is_nullable =
+            matches!(what, MetaColumn::SchemaId | MetaColumn::Topic | MetaColumn::LogTime | MetaColumn::Message);
         let numbers = || Column::new(Store::Numbers(Numbers::new(Kind::Int64)), is_nullable);
         let (column, data_type) = match what {
             MetaColumn::Record | MetaColumn::Offset => (numbers(), DataType::Int64),
@@ -48,6 +49,7 @@ impl Meta {
     /// Sets `row`, the next one, from its frame of the input `source`.
     pub fn push(&mut self, row: usize, source: &str, frame: &Frame, block: &mut Block) {
         let schema_id = frame.schema_id().filter(|_| self.what == MetaColumn::SchemaId).map(|id| id.to_string());
+        let named = (self.what == MetaColumn::Message).then(|| frame.named_type()).flatten();
         let (number, text) = match self.what {
             MetaColumn::Record => (Some(frame.record()), None),
             MetaColumn::Offset => (Some(frame.offset()), None),
@@ -55,6 +57,7 @@ impl Meta {
             MetaColumn::File => (None, Some(source)),
             MetaColumn::SchemaId => (None, schema_id.as_deref()),
             MetaColumn::Topic => (None, frame.topic()),
+            MetaColumn::Message => (None, named.as_ref().map(|message| message.full_name())),
         };
         if let Some(validity) = &mut self.column.validity {
             validity.push(u8::from(number.is_some() || text.is_some()));

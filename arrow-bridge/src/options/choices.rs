@@ -168,6 +168,8 @@ choices! {
         Topic = "_topic",
         /// The MCAP log time.
         LogTime = "_log_time",
+        /// The full name of the message that the Confluent header names.
+        Message = "_message",
     }
 }
 

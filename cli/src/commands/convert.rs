@@ -71,7 +71,7 @@ impl Convert {
         self.refuse_overlap(&inputs, output, &report)?;
 
         let is_live = inputs.iter().any(|input| input.size().is_none());
-        let captures = Captures::open(&self.captures, &self.schema, inputs, &report)?;
+        let captures = Captures::open(&self.captures, &self.schema, self.rejects.skips(), inputs, &report)?;
         let message = captures.message()?.ok_or_else(SchemaFlags::missing)?;
         let advisor = captures.advisor();
         let builder = self.builder(&message, &captures)?;

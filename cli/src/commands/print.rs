@@ -101,7 +101,7 @@ impl Print {
         let most = self.record.map(|_| inputs.len() as u64).into_iter().chain(self.limit).min().unwrap_or(u64::MAX);
 
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
-        let mut captures = Captures::open(&self.captures, &self.schema, inputs, &report)?;
+        let mut captures = Captures::open(&self.captures, &self.schema, self.rejects.skips(), inputs, &report)?;
         let message = captures.message()?;
         if message.is_none() && self.to.is_some() {
             return Err(SchemaFlags::missing());

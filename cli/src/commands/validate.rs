@@ -41,7 +41,7 @@ impl Validate {
         let inputs = inputs::list(&self.captures.inputs)?;
         inputs::refuse_overlap(inputs.iter().map(Input::path).chain(self.schema.paths()), &["-".as_ref()])?;
         let report = Report::new(is_quiet, inputs::total_size(&inputs));
-        let mut captures = Captures::open(&self.captures, &self.schema, inputs, &report)?;
+        let mut captures = Captures::open(&self.captures, &self.schema, true, inputs, &report)?;
         let message = captures.message()?.ok_or_else(SchemaFlags::missing)?;
         let validator = given(Validator::new(&message), self.captures.max_depth, Validator::with_max_depth);
         let mut findings = Findings::new(validator, self.json, report.clone())?;

@@ -23,13 +23,17 @@ pub struct CaptureFlags {
     #[arg(long, default_value = "auto", value_parser = word::<Compression>(Compression::NAMES), ignore_case = true)]
     compression: Compression,
 
-    /// Strip the Schema Registry header from each record
+    /// Strip Confluent's or AWS Glue's schema registry header from each record
     #[arg(long)]
     confluent: bool,
 
     /// Keep only the records with this Schema Registry id or GUID
     #[arg(long, value_name = "ID")]
     pub schema_id: Option<SchemaId>,
+
+    /// Keep only the records whose header has these message indexes, such as 0 or 1,2
+    #[arg(long, value_name = "INDEXES", value_delimiter = ',')]
+    message_indexes: Option<Vec<u32>>,
 
     /// The topic to read from a MCAP file
     #[arg(long)]
@@ -52,6 +56,7 @@ impl CaptureFlags {
             .with_compression(self.compression)
             .with_confluent(self.confluent);
         options = given(options, self.schema_id, CaptureOptions::with_schema_id);
+        options = given(options, self.message_indexes.clone(), CaptureOptions::with_message_indexes);
         options = given(options, self.topic.as_deref(), CaptureOptions::with_topic);
         given(options, self.max_record_bytes, CaptureOptions::with_max_record_bytes)
     }

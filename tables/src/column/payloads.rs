@@ -56,7 +56,11 @@ pub(super) struct Payloads {
 
 impl Payloads {
     pub fn new(options: CaptureOptions) -> Self {
-        Self { options: options.with_framing(Framing::U32Be).with_live(true), splitter: None, rows: 0 }
+        Self {
+            options: options.with_framing(Framing::U32Be).with_live(true).with_resync(false),
+            splitter: None,
+            rows: 0,
+        }
     }
 
     pub fn summary(&self) -> CaptureSummary {

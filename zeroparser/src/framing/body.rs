@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::decompress::{self, Decompressor, sniff};
-use super::{Compression, Framing, cut, framing_error, lines, too_large};
+use super::confluent::{GLUE_COMPRESSED, GLUE_ID_BYTES};
+use super::decompress::{self, Container, Decompressor, sniff};
+use super::{Compression, Framing, cut, framing_error, lines, too_large, trailers};
 use crate::{Error, ErrorKind};
 
 /// Where a frame's payload is.
@@ -15,8 +16,12 @@ pub(super) enum Payload {
     Appended,
 }
 
+/// Trailers are a few headers.
+const MAX_TRAILER_BYTES: usize = 1 << 20;
+
 pub(super) struct Bodies {
     framing: Framing,
+    is_confluent: bool,
     /// The compression of each record.
     compression: Compression,
     limit: usize,
@@ -24,13 +29,60 @@ pub(super) struct Bodies {
 }
 
 impl Bodies {
-    pub fn new(framing: Framing, compression: Compression, limit: usize) -> Self {
-        Self { framing, compression, limit, decompressor: Decompressor::default() }
+    pub fn new(framing: Framing, is_confluent: bool, compression: Compression, limit: usize) -> Self {
+        Self { framing, is_confluent, compression, limit, decompressor: Decompressor::default() }
+    }
+
+    /// A new one, which opens bodies in the same way.
+    pub fn alike(&self) -> Self {
+        Self::new(self.framing, self.is_confluent, self.compression, self.limit)
     }
 
     /// Opens the `body` of `frame`. After an error, `out` may have gained the start of the payload.
     #[inline]
     pub fn open(&mut self, frame: &[u8], body: Range<usize>, out: &mut Vec<u8>) -> Result<Payload, Error> {
+        let start = out.len();
+        match self.unwrap(frame, body.clone(), out)? {
+            Payload::InPlace if self.is_glued(&frame[body.clone()]) => self.open_glued(&frame[body], out),
+            Payload::Appended if self.is_glued(&out[start..]) => self.open_glued(&out.split_off(start), out),
+            payload => Ok(payload),
+        }
+    }
+
+    /// Whether the start of a body has to be opened before anything can be told from it.
+    pub fn is_wrapped(&self, body: &[u8]) -> bool {
+        self.framing.is_lines() || self.by_magic(body).is_some() || self.is_glued(body)
+    }
+
+    /// What a gRPC-Web or Connect trailer warns of.
+    pub fn trailer(&mut self, frame: &[u8]) -> Result<Option<String>, Error> {
+        let (flag, mut text) = (frame[0], Vec::new());
+        if flag & 1 == 0 {
+            return trailers::read(flag, &frame[5..]);
+        }
+        let mut bodies = Self { limit: MAX_TRAILER_BYTES, ..self.alike() };
+        match bodies.open_flagged(&frame[5..], &mut text) {
+            Ok(_) => trailers::read(flag, &text),
+            Err(_) if flag >= 0x80 => {
+                Ok(Some("the call's trailers don't decompress, so its status is unknown".to_owned()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    #[inline]
+    fn is_glued(&self, payload: &[u8]) -> bool {
+        self.is_confluent && payload.starts_with(&GLUE_COMPRESSED) && payload.len() > GLUE_ID_BYTES
+    }
+
+    /// AWS Glue compresses what follows its header. The payload is the one that it writes without that.
+    fn open_glued(&mut self, payload: &[u8], out: &mut Vec<u8>) -> Result<Payload, Error> {
+        out.extend([GLUE_COMPRESSED[0], 0].iter().chain(&payload[2..GLUE_ID_BYTES]));
+        self.decompressor.run(Compression::Zlib, &payload[GLUE_ID_BYTES..], self.limit, out).map(|()| Payload::Appended)
+    }
+
+    #[inline]
+    fn unwrap(&mut self, frame: &[u8], body: Range<usize>, out: &mut Vec<u8>) -> Result<Payload, Error> {
         let (body, trailer) = (&frame[body.clone()], &frame[body.end..]);
         match self.framing {
             Framing::TfRecord if trailer.len() == 4 && cut::masked_crc(body) != trailer => {
@@ -75,7 +127,8 @@ impl Bodies {
 
     /// A gRPC frame says that it is compressed, but how is in a header that the capture lacks.
     fn open_flagged(&mut self, body: &[u8], out: &mut Vec<u8>) -> Result<Payload, Error> {
-        match self.by_magic(body) {
+        let by_any_magic = || Container::of_magic(body).filter(|_| self.compression == Compression::Auto);
+        match self.by_magic(body).or_else(|| Some(by_any_magic()?.compression())) {
             Some(compression) => self.decompressor.run(compression, body, self.limit, out).map(|()| Payload::Appended),
             None if body.is_empty() => Ok(Payload::InPlace),
             None if self.compression == Compression::None => {
@@ -83,7 +136,8 @@ impl Bodies {
             }
             None => Err(Error::new(
                 ErrorKind::Compression,
-                "the gRPC frame is compressed, but not by gzip or zstd: for Snappy, pass `with_compression(snappy)`",
+                "the gRPC frame is compressed, but in no format that says its name: for raw Snappy, pass \
+                 `with_compression(snappy)`. Brotli is not read",
             )),
         }
     }

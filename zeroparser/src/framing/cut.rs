@@ -53,7 +53,9 @@ pub(super) enum Cut {
     Record { body: Range<usize>, size: usize },
     /// A Kafka tombstone, of four bytes.
     Tombstone,
-    /// So many bytes that are no record: gRPC-Web trailers, or a line's end.
+    /// A frame of this size that ends a gRPC-Web body or a Connect stream.
+    Trailer(usize),
+    /// So many bytes that are no record: a line's end, or a blank line.
     Gap(usize),
     /// The start of a frame. Its body starts at `body`, and has `length` bytes if that is known yet.
     Short { body: usize, length: Option<usize> },
@@ -63,36 +65,37 @@ pub(super) enum Cut {
     Lost(Error),
 }
 
+/// The length in the header that `data` starts with, and the header's size. It is `None` for no header.
+#[inline]
+pub(super) fn length(framing: Framing, data: &[u8]) -> Option<Varint> {
+    let (length, size) = match (framing, data) {
+        (Framing::Varint, _) => return Some(varint(data)).filter(|length| !matches!(length, Varint::Overlong)),
+        (Framing::U32Be, &[a, b, c, d, ..]) | (Framing::U32Le, &[d, c, b, a, ..]) => ([a, b, c, d], 4),
+        // Connect's last frame, with the flag 2 or 3, is short.
+        (Framing::Grpc, &[0 | 1 | 0x80 | 0x81, a, b, c, d, ..] | &[2 | 3, a @ 0, b, c, d, ..]) => ([a, b, c, d], 5),
+        (Framing::Grpc, [_, _, _, _, _, ..]) => return None,
+        (Framing::TfRecord, _) if let Some(&[length @ .., a, b, c, d]) = data.first_chunk::<12>() => {
+            return (masked_crc(&length) == [a, b, c, d]).then(|| Varint::Value(u64::from_le_bytes(length), 12));
+        }
+        _ => return Some(Varint::Short),
+    };
+    Some(Varint::Value(u32::from_be_bytes(length).into(), size))
+}
+
 /// Cuts the first frame from non-empty `data`. `is_end` says that the input ends with it.
 #[inline]
 pub(super) fn cut(framing: Framing, data: &[u8], is_end: bool, limit: usize) -> Cut {
-    let short = Cut::Short { body: data.len(), length: None };
     let (header, length) = match framing {
-        Framing::Varint => match varint(data) {
-            Varint::Value(length, header) => (header, length),
-            Varint::Short => return short,
-            Varint::Overlong => return Cut::Lost(framing_error("the length is not a varint")),
-        },
-        Framing::U32Be | Framing::U32Le => match data.first_chunk() {
-            Some([0xff, 0xff, 0xff, 0xff]) => return Cut::Tombstone,
-            Some(&length) if framing == Framing::U32Be => (4, u32::from_be_bytes(length).into()),
-            Some(&length) => (4, u32::from_le_bytes(length).into()),
-            None => return short,
-        },
-        Framing::Grpc => match data.first_chunk::<5>() {
-            Some(&[0 | 1 | 0x80 | 0x81, length @ ..]) => (5, u32::from_be_bytes(length).into()),
-            Some([flag, ..]) => return Cut::Lost(framing_error(format!("{flag:02x} is not the flag of a gRPC frame"))),
-            None => return short,
-        },
-        Framing::TfRecord => match data.first_chunk::<12>() {
-            Some(&[length @ .., a, b, c, d]) if masked_crc(&length) == [a, b, c, d] => (12, u64::from_le_bytes(length)),
-            Some(_) => return Cut::Lost(framing_error("the checksum of the TFRecord length is wrong")),
-            None => return short,
-        },
         Framing::Hex | Framing::Base64 => return cut_line(data, is_end, limit),
-        _ if data.len() > limit => return Cut::Large { size: None, error: too_large(None, limit) },
-        _ if is_end => return Cut::Record { body: 0..data.len(), size: data.len() },
-        _ => return Cut::Short { body: 0, length: None },
+        Framing::Single if data.len() > limit => return Cut::Large { size: None, error: too_large(None, limit) },
+        Framing::Single if is_end => return Cut::Record { body: 0..data.len(), size: data.len() },
+        Framing::Single => return Cut::Short { body: 0, length: None },
+        Framing::U32Be | Framing::U32Le if data.starts_with(&[0xff; 4]) => return Cut::Tombstone,
+        _ => match length(framing, data) {
+            Some(Varint::Value(length, header)) => (header, length),
+            Some(_) => return Cut::Short { body: data.len(), length: None },
+            None => return Cut::Lost(lost(framing, data[0])),
+        },
     };
     let overhead = header + trailer_bytes(framing);
     if length > limit as u64 {
@@ -105,8 +108,17 @@ pub(super) fn cut(framing: Framing, data: &[u8], is_end: bool, limit: usize) -> 
     let length = length as usize;
     match length + overhead {
         size if size > data.len() => Cut::Short { body: header, length: Some(length) },
-        size if framing == Framing::Grpc && data[0] >= 0x80 => Cut::Gap(size),
+        size if framing == Framing::Grpc && data[0] > 1 => Cut::Trailer(size),
         size => Cut::Record { body: header..header + length, size },
+    }
+}
+
+#[cold]
+fn lost(framing: Framing, first: u8) -> Error {
+    match framing {
+        Framing::Grpc => framing_error(format!("{first:02x} is not the flag of a gRPC frame")),
+        Framing::TfRecord => framing_error("the checksum of the TFRecord length is wrong"),
+        _ => framing_error("the length is not a varint"),
     }
 }
 
@@ -121,6 +133,25 @@ fn cut_line(data: &[u8], is_end: bool, limit: usize) -> Cut {
         size if super::lines::trim(&data[..size]).is_empty() => Cut::Gap(size),
         size => Cut::Record { body: 0..size, size },
     }
+}
+
+/// The whole frames of records that `data` starts with, each with the place of its body.
+pub(super) fn records(framing: Framing, mut data: &[u8], is_end: bool) -> impl Iterator<Item = (&[u8], Range<usize>)> {
+    std::iter::from_fn(move || {
+        while !data.is_empty() {
+            let (size, body) = match cut(framing, data, is_end, MAX_RECORD_BYTES) {
+                Cut::Record { body, size } => (size, Some(body)),
+                Cut::Tombstone => (4, None),
+                Cut::Trailer(size) | Cut::Gap(size) => (size, None),
+                _ => break,
+            };
+            let frame = data.split_off(..size)?;
+            if let Some(body) = body {
+                return Some((frame, body));
+            }
+        }
+        None
+    })
 }
 
 /// The fast path of [`cut`]: takes frames from `position` for as long as they are whole, within

@@ -34,6 +34,11 @@ pub enum Framing {
 }
 
 impl Framing {
+    /// Whether each frame starts with its length.
+    pub(super) fn has_lengths(self) -> bool {
+        matches!(self, Self::Varint | Self::U32Be | Self::U32Le | Self::Grpc | Self::TfRecord)
+    }
+
     pub(super) fn is_lines(self) -> bool {
         matches!(self, Self::Hex | Self::Base64)
     }
@@ -43,7 +48,8 @@ impl Framing {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Compression {
-    /// gzip and zstd by their first bytes, and Snappy by a name that ends in `.snappy`.
+    /// By the first bytes, and raw Snappy by a name that ends in `.snappy`. Around single records,
+    /// only gzip and zstd are looked for, unless a gRPC frame says that it is compressed.
     #[default]
     Auto,
     /// Nothing is decompressed.
@@ -52,8 +58,16 @@ pub enum Compression {
     Gzip,
     /// Zstandard, in one frame or several.
     Zstd,
-    /// Raw Snappy. A whole file in Snappy's stream format is read too.
+    /// Raw Snappy. Its stream format is read too, and the blocks of snappy-java, Hadoop and TensorFlow.
     Snappy,
+    /// zlib, as Java's `Deflater`, TensorFlow's `ZLIB` and Hadoop's `.deflate` files have it.
+    Zlib,
+    /// What HTTP and gRPC call so, which is zlib. Raw deflate, with no header, is read too.
+    Deflate,
+    /// LZ4's frame format. The blocks of lz4-java and Hadoop are read too.
+    Lz4,
+    /// bzip2, in one stream or several.
+    Bzip2,
 }
 
 macro_rules! words {
@@ -87,4 +101,5 @@ macro_rules! words {
 
 words!(Framing, "framing", Auto "auto", Single "single", Varint "varint", U32Be "u32be", U32Le "u32le",
     Grpc "grpc", TfRecord "tfrecord", Mcap "mcap", Hex "hex", Base64 "base64");
-words!(Compression, "compression", Auto "auto", None "none", Gzip "gzip", Zstd "zstd", Snappy "snappy");
+words!(Compression, "compression", Auto "auto", None "none", Gzip "gzip", Zstd "zstd", Snappy "snappy",
+    Zlib "zlib", Deflate "deflate", Lz4 "lz4", Bzip2 "bzip2");

@@ -8,8 +8,9 @@ use bytes::Bytes;
 
 use super::confluent::{Header, SchemaId};
 use super::{Framing, cut, framing_error};
-use crate::Error;
+use crate::schema::IndexedFile;
 use crate::wire::Span;
+use crate::{Error, MessageType};
 
 /// A run of records in input order, over one shared buffer. It is cheap to clone.
 ///
@@ -31,6 +32,9 @@ pub(super) struct Labels {
     pub source: String,
     pub topic: Option<String>,
     pub is_confluent: bool,
+    /// The type that was asked for, and the file in which headers count messages.
+    pub message: Option<MessageType>,
+    pub file: Option<IndexedFile>,
 }
 
 /// Where each record of a run lies, in its buffer and in the input.
@@ -246,7 +250,17 @@ impl<'a> Frame<'a> {
 
     /// The id in the record's Confluent header.
     pub fn schema_id(self) -> Option<SchemaId> {
-        self.frames.labels.is_confluent.then(|| Some(Header::read(self.payload()).ok()?.id))?
+        self.frames.labels.is_confluent.then(|| Some(Header::read_id(self.payload()).ok()?.0))?
+    }
+
+    /// The message that the indexes of the record's Confluent header name in the schema at hand.
+    /// In the version of the schema that wrote the record, they may have named another.
+    pub fn named_type(self) -> Option<MessageType> {
+        let (labels, payload) = (&self.frames.labels, self.payload());
+        let file = labels.file.as_ref()?;
+        let header = &payload[..payload.len() - self.message().len()];
+        let mut named = Header::read(header, header.len(), Some(file)).ok()?.indexes.messages(file);
+        if named.len() == 1 { named.pop() } else { labels.message.clone().filter(|message| named.contains(message)) }
     }
 
     /// The topic of a MCAP message.

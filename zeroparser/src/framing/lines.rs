@@ -3,6 +3,7 @@
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use base64::{DecodeError, Engine};
 
+use super::spelling::literal;
 use super::{Framing, framing_error};
 use crate::Error;
 
@@ -11,10 +12,25 @@ pub(super) fn trim(line: &[u8]) -> &[u8] {
     line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii()
 }
 
+/// The lines of `text` that aren't blank, trimmed.
+pub(super) fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| matches!(byte, b'\n' | b'\r')).map(trim).filter(|line| !line.is_empty())
+}
+
+/// Whether `byte` is a digit of either alphabet.
+pub(super) fn is_base64(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/-_".contains(byte)
+}
+
 /// Appends the bytes that `line` spells. An error's offset is within the line.
 pub(super) fn decode(framing: Framing, line: &[u8], out: &mut Vec<u8>) -> Result<(), Error> {
     let text = trim(line);
     let start = line.trim_ascii_end().len().saturating_sub(text.len());
+    if framing == Framing::Hex
+        && let Some(outcome) = literal::decode(text, out)
+    {
+        return outcome;
+    }
     let (text, start) = match text {
         [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => (inner, start + 1),
         _ => (text, start),
@@ -52,7 +68,7 @@ pub(super) fn decode_hex(text: &[u8], start: usize, out: &mut Vec<u8>) -> Result
                 rest
             }
             [] => return Ok(()),
-            [b' ' | b'\t' | b':', ref rest @ ..] | [b'0' | b'\\', b'x' | b'X', ref rest @ ..] => rest,
+            [b' ' | b'\t' | b':' | b'-', ref rest @ ..] | [b'0' | b'\\', b'x' | b'X', ref rest @ ..] => rest,
             [high] | [high, b' ' | b'\t' | b':', ..] if digit(high) < 16 => {
                 return Err(framing_error("a byte needs two hex digits").at(at));
             }

@@ -135,7 +135,7 @@ impl Topic {
         let run =
             Layout { spans: mem::take(&mut self.spans), places: Locations::Listed(mem::take(&mut self.places)), end };
         let topic = self.first.as_ref().map(|channel| channel.topic.clone());
-        let labels = Labels { source: self.options.source.clone(), topic, is_confluent: false };
+        let labels = Labels { source: self.options.source.clone(), topic, ..Labels::default() };
         Some(Ok(Frames::new(mem::take(&mut self.buffer).into(), run, Arc::new(labels))))
     }
 

@@ -1,7 +1,8 @@
 //! Captures: splitting an input into records, and writing records back into one.
 //!
 //! Bytes go `decompress` → `source` → `splitter` → [`Frames`]. `cut` knows where one frame ends
-//! and `body` what is inside it; `detect` tries both on the head of the input.
+//! and `body` what is inside it; `detect` tries both on the head of the input. `headers` chooses
+//! records by their registry headers, and `resync` finds the next frame after damage.
 
 mod advice;
 mod body;
@@ -13,17 +14,22 @@ mod detect;
 mod entry;
 mod format;
 mod frames;
+mod headers;
 mod lines;
 #[cfg(feature = "mcap")]
 mod mcap;
+mod oddities;
 mod options;
 mod rank;
 mod reader;
 mod reject;
+mod resync;
 mod score;
 mod source;
+mod spelling;
 mod splitter;
 mod summary;
+mod trailers;
 mod writer;
 
 pub use advice::Advice;
@@ -32,6 +38,7 @@ pub use decompress::{compression_of, decompressed};
 pub use entry::RejectEntry;
 pub use format::{Compression, Framing};
 pub use frames::{Frame, Frames};
+pub use headers::{Admission, Headers};
 pub use options::CaptureOptions;
 pub use rank::MessageFit;
 pub use reader::CaptureReader;

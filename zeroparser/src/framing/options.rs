@@ -27,6 +27,7 @@ pub struct CaptureOptions {
     pub(super) compression: Compression,
     pub(super) confluent: bool,
     pub(super) schema_id: Option<SchemaId>,
+    pub(super) message_indexes: Option<Vec<u32>>,
     pub(super) topic: Option<String>,
     pub(super) max_record_bytes: usize,
     pub(super) message: Option<MessageType>,
@@ -36,6 +37,7 @@ pub struct CaptureOptions {
     pub(super) is_live: bool,
     /// The number and the offset of the first record.
     pub(super) start: (u64, u64),
+    pub(super) resyncs: bool,
 }
 
 impl Default for CaptureOptions {
@@ -45,6 +47,7 @@ impl Default for CaptureOptions {
             compression: Compression::Auto,
             confluent: false,
             schema_id: None,
+            message_indexes: None,
             topic: None,
             max_record_bytes: 1 << 30,
             message: None,
@@ -53,6 +56,7 @@ impl Default for CaptureOptions {
             chunk_bytes: 1 << 20,
             is_live: false,
             start: (0, 0),
+            resyncs: false,
         }
     }
 }
@@ -75,7 +79,7 @@ impl CaptureOptions {
         self
     }
 
-    /// Requires a Confluent header before each message. [`Framing::Auto`] notices one unasked.
+    /// Requires a Confluent or AWS Glue header before each message. [`Framing::Auto`] notices one unasked.
     pub fn with_confluent(mut self, confluent: bool) -> Self {
         self.confluent = confluent;
         self
@@ -84,6 +88,13 @@ impl CaptureOptions {
     /// Requires Confluent headers, and keeps only the records of this schema id.
     pub fn with_schema_id(mut self, id: impl Into<SchemaId>) -> Self {
         self.schema_id = Some(id.into());
+        self
+    }
+
+    /// Requires Confluent headers, and keeps only the records whose header has these message indexes.
+    /// It is for a capture whose schema numbers its messages in another way than the one at hand.
+    pub fn with_message_indexes(mut self, indexes: impl Into<Vec<u32>>) -> Self {
+        self.message_indexes = Some(indexes.into());
         self
     }
 
@@ -143,8 +154,27 @@ impl CaptureOptions {
         self
     }
 
+    /// Finds the next frame after a damaged length, for a caller that skips bad records. The bytes that
+    /// are passed over are one reject. The message type helps to tell a true frame.
+    ///
+    /// The outermost fields of each record are checked for this, which takes some time.
+    pub fn with_resync(mut self, resyncs: bool) -> Self {
+        self.resyncs = resyncs;
+        self
+    }
+
+    /// Whether the caller wants each record without a wait for more input.
+    pub(super) fn is_prompt(&self) -> bool {
+        self.is_live || self.chunk_bytes == 1
+    }
+
+    /// The same options, with nothing asked of headers.
+    pub(super) fn without_headers(&self) -> Self {
+        Self { confluent: false, schema_id: None, message_indexes: None, ..self.clone() }
+    }
+
     pub(super) fn is_confluent(&self) -> bool {
-        self.confluent || self.schema_id.is_some()
+        self.confluent || self.schema_id.is_some() || self.message_indexes.is_some()
     }
 
     /// The records' type, as far as it is known before any is read.

@@ -6,7 +6,8 @@ use std::io::Read;
 
 use super::source::{HEAD_BYTES, Source};
 use super::{
-    Advice, CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Splitter, detect, framing_error,
+    Advice, CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Splitter, detect,
+    framing_error, oddities,
 };
 use crate::{Error, MessageType};
 
@@ -26,6 +27,7 @@ pub struct CaptureReader<R: Read> {
     warnings: Vec<String>,
     /// The size of the head on which the framing of a live input was last judged, while that is in doubt.
     judged: Option<usize>,
+    is_detected: bool,
 }
 
 enum Records {
@@ -43,8 +45,9 @@ impl<R: Read> CaptureReader<R> {
         if source.compression != Compression::None {
             options.compression = Compression::Auto;
         }
-        let mut judged = None;
-        if options.framing == Framing::Auto {
+        warnings.extend(detect::unspell(&mut source, &mut options)?);
+        let (mut judged, is_detected) = (None, options.framing == Framing::Auto);
+        if is_detected {
             let choice = detect::choose(&mut source, &options)?;
             (options.framing, options.confluent) = (choice.framing, choice.is_confluent);
             warnings.extend(choice.warning);
@@ -71,24 +74,24 @@ impl<R: Read> CaptureReader<R> {
                 Records::Split(Box::new(Splitter::new(&options)))
             }
         };
-        let mut reader = Self { options, source, records, read_ahead: VecDeque::new(), warnings, judged };
+        let mut reader = Self { options, source, records, read_ahead: VecDeque::new(), warnings, judged, is_detected };
         if reader.options.message.is_none() {
-            reader.options.message = reader.message_in_header().or_else(|| reader.options.message_type());
+            reader.options.message = reader.message_in_header()?.or_else(|| reader.options.message_type());
         }
         Ok(reader)
     }
 
     /// The message that the first record's Confluent header names.
-    fn message_in_header(&mut self) -> Option<MessageType> {
-        let schema = self.options.schema.clone().filter(|_| self.is_confluent())?;
-        while self.read_ahead.len() < MAX_READ_AHEAD && !matches!(self.read_ahead.back(), Some(Ok(_))) {
-            let item = self.read()?;
-            self.read_ahead.push_back(item);
+    fn message_in_header(&mut self) -> Result<Option<MessageType>, Error> {
+        let is_named = self.options.schema.is_some() && self.is_confluent();
+        while is_named && self.read_ahead.len() < MAX_READ_AHEAD && !matches!(self.read_ahead.back(), Some(Ok(_))) {
+            match self.read() {
+                Some(Err(CaptureError::Input(error))) if self.read_ahead.is_empty() => return Err(error),
+                Some(item) => self.read_ahead.push_back(item),
+                None => break,
+            }
         }
-        let found = schema.message_at(self.summary().message_indexes.first()?);
-        found
-            .map_err(|error| self.warnings.push(format!("the Confluent header can't choose the message: {error}")))
-            .ok()
+        Ok(if let Records::Split(splitter) = &self.records { splitter.message_type() } else { None })
     }
 
     fn read(&mut self) -> Option<Result<Frames, CaptureError>> {
@@ -181,7 +184,14 @@ impl<R: Read> Iterator for CaptureReader<R> {
     type Item = Result<Frames, CaptureError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.read_ahead.pop_front().or_else(|| self.read())
+        let item = self.read_ahead.pop_front().or_else(|| self.read());
+        if self.is_detected
+            && self.framing() == Framing::Single
+            && let (Some(Ok(frames)), Some(message)) = (&item, &self.options.message)
+        {
+            self.warnings.extend(frames.iter().filter_map(|frame| oddities::joined(message, frame.message())));
+        }
+        item
     }
 }
 

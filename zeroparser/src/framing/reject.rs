@@ -43,6 +43,12 @@ impl Reject {
         self
     }
 
+    /// Rejects a whole input that is no capture. `payload` has its bytes, if they are kept.
+    #[doc(hidden)]
+    pub fn of_input(name: &str, payload: Vec<u8>, error: Error) -> Self {
+        Self::new(name, 0, 0, payload, error)
+    }
+
     /// Rejects a whole record. The offset of `error` is within the frame's message.
     #[cold]
     #[doc(hidden)]

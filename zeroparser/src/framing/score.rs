@@ -9,7 +9,7 @@ use crate::{Kind, MessageType};
 
 pub(super) const MAX_DEPTH: usize = 100;
 /// With no schema, a field of a higher number is more likely a misreading than a field.
-const MAX_LIKELY_NUMBER: u64 = 2047;
+pub(super) const MAX_LIKELY_NUMBER: u64 = 2047;
 
 /// The evidence that bytes are messages of a type, and against it.
 #[derive(Clone, Copy, Debug, Default)]

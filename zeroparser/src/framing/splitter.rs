@@ -8,18 +8,22 @@ use bytes::Bytes;
 
 use super::body::{Bodies, Payload};
 use super::buffer::Intake;
-use super::confluent::Header;
 use super::cut::{self, Cut};
 use super::frames::{Labels, Layout, Location, Locations};
+use super::headers::{Admission, Headers};
+use super::oddities::Zeros;
+use super::resync::{Edge, Resync, Review};
 use super::source::End;
-use super::{
-    CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Reject, SchemaId, framing_error,
-};
-use crate::Error;
+use super::{CaptureError, CaptureOptions, CaptureSummary, Compression, Frames, Framing, Reject, framing_error};
 use crate::wire::Span;
+use crate::{Error, MessageType};
 
 /// From this size on, a line may wait for input past its end.
 const LONG_LINE_BYTES: usize = 2 << 10;
+/// How much of the window is opened to see which messages a schema id has.
+const MAX_LOOK_AHEAD: usize = 4 << 20;
+/// How many failed calls are told of.
+const MAX_WARNINGS: usize = 10;
 
 /// Splits a capture that arrives in pieces. The result doesn't depend on where the pieces end.
 ///
@@ -46,7 +50,7 @@ pub struct Splitter {
     framing: Framing,
     limit: usize,
     chunk: usize,
-    only_id: Option<SchemaId>,
+    headers: Option<Headers>,
     labels: Arc<Labels>,
     bodies: Bodies,
     /// Whether a body that doesn't begin like compressed data is the message.
@@ -72,8 +76,13 @@ pub struct Splitter {
     /// The error that ended the last run, and the size of that run.
     pending: Option<CaptureError>,
     last_run: usize,
-    /// The latest Confluent header, and how many records in a row had it.
-    header: Option<(Vec<u8>, SchemaId, u64)>,
+    resync: Option<Resync>,
+    /// Why the window ends where it does.
+    edge: Edge,
+    /// The frames that start before this offset have been reviewed, and `to_pass` bytes after them are damage.
+    trusted: u64,
+    to_pass: usize,
+    zeros: Zeros,
     summary: CaptureSummary,
 }
 
@@ -98,13 +107,17 @@ impl Splitter {
     /// The framing of `options` is neither `Auto` nor `Mcap`, and its compression is each record's.
     pub(super) fn new(options: &CaptureOptions) -> Self {
         let (framing, limit, is_confluent) = (options.framing, options.max_record_bytes, options.is_confluent());
+        let headers = is_confluent.then(|| Headers::new(options));
+        let file = headers.as_ref().and_then(|headers| headers.file().cloned());
+        let (source, message) = (options.source.clone(), options.message.clone());
+        let resyncs = options.resyncs && framing.has_lengths();
         Self {
             framing,
             limit,
             chunk: options.chunk_bytes,
-            only_id: options.schema_id,
-            labels: Arc::new(Labels { source: options.source.clone(), topic: None, is_confluent }),
-            bodies: Bodies::new(framing, options.compression, limit),
+            headers,
+            labels: Arc::new(Labels { source, topic: None, is_confluent, message, file }),
+            bodies: Bodies::new(framing, is_confluent, options.compression, limit),
             is_plain: !is_confluent && matches!(options.compression, Compression::Auto | Compression::None),
             state: State::Filling(if framing == Framing::Single { limit + 1 } else { options.chunk_bytes }),
             is_live: options.is_live && framing != Framing::Single,
@@ -119,7 +132,11 @@ impl Splitter {
             copies: framing.is_lines(),
             pending: None,
             last_run: 0,
-            header: None,
+            resync: resyncs.then(|| Resync::new(framing, is_confluent, options, options.message_type())),
+            edge: Edge::Open,
+            trusted: if resyncs { 0 } else { u64::MAX },
+            to_pass: 0,
+            zeros: Zeros::default(),
             summary: CaptureSummary::default(),
         }
     }
@@ -154,26 +171,24 @@ impl Splitter {
 
     /// Counts and warnings so far.
     pub fn summary(&self) -> CaptureSummary {
-        let mut summary = self.summary.clone();
-        if let Some((_, id, records)) = self.header {
-            summary.count_id(id, records);
+        let mut summary = self.headers.as_ref().map(Headers::summary).unwrap_or_default();
+        (summary.tombstones, summary.passed_bytes) = (self.summary.tombstones, self.summary.passed_bytes);
+        summary.warnings.extend_from_slice(&self.summary.warnings);
+        if summary.passed_bytes > 0 {
+            let warning = "bytes were passed over to find the next frame after damage. Any records in them are lost, \
+                           and later records are numbered as if each such stretch were one";
+            summary.warnings.push(warning.to_owned());
         }
-        if let [first, others @ ..] = &summary.message_indexes[..]
-            && !others.is_empty()
-        {
-            let others = others.iter().map(|indexes| format!("{indexes:?}")).collect::<Vec<_>>().join(", ");
-            summary.warnings.push(format!(
-                "the Confluent headers name different messages (indexes {first:?}, {others}), but all records \
-                 are read as one; `with_schema_id` keeps the records of one schema"
-            ));
-        }
-        if let Some(id) = self.only_id
-            && summary.filtered > 0
-            && summary.message_indexes.is_empty()
-        {
-            summary.warnings.push(format!("no record has the schema id {id}"));
+        if self.resync.as_ref().is_some_and(|resync| resync.was_spent) {
+            let warning = "a search for the next frame took too long and was given up, so later records may be misread";
+            summary.warnings.push(warning.to_owned());
         }
         summary
+    }
+
+    /// The type that was given, or that the first Confluent header has chosen.
+    pub(super) fn message_type(&self) -> Option<MessageType> {
+        self.headers.as_ref()?.message_type()
     }
 
     /// The next item, with `read` writing input straight into the buffer that runs share.
@@ -204,7 +219,14 @@ impl Splitter {
                 State::Filling(goal) if self.intake.len() < goal && self.end.is_none() && !self.has_news() => {
                     return None;
                 }
-                State::Filling(_) => (self.window, self.state) = (self.intake.freeze(), State::Splitting),
+                State::Filling(goal) => {
+                    self.edge = match self.end {
+                        Some(_) => Edge::Ended,
+                        None if self.is_live && self.intake.len() < goal => Edge::Paused,
+                        None => Edge::Open,
+                    };
+                    (self.window, self.state) = (self.intake.freeze(), State::Splitting);
+                }
                 State::Splitting => {
                     if let Some(frames) = self.split() {
                         return Some(Ok(frames));
@@ -254,8 +276,9 @@ impl Splitter {
                 && matches!(gathering.run.places, Locations::Tiled { .. })
             {
                 let spans = &mut gathering.run.spans;
-                let before = spans.len();
-                self.position = cut::cut_plain(framing, &window, self.position, self.limit, spans);
+                let (before, reviewed) =
+                    (spans.len(), self.trusted.saturating_sub(origin).min(window.len() as u64) as usize);
+                self.position = cut::cut_plain(framing, &window[..reviewed], self.position, self.limit, spans);
                 self.index += (spans.len() - before) as u64;
                 gathering.end = self.position;
             }
@@ -264,7 +287,15 @@ impl Splitter {
         self.last_run = gathering.run.spans.len();
         gathering.run.end = origin + gathering.end as u64;
         let buffer = if copies { gathering.copied.into() } else { window };
-        (self.last_run > 0).then(|| Frames::new(buffer, gathering.run, self.labels.clone()))
+        let frames = (self.last_run > 0).then(|| Frames::new(buffer, gathering.run, self.labels.clone()))?;
+        if framing.has_lengths()
+            && framing != Framing::TfRecord
+            && self.headers.is_none()
+            && let Some(frame) = self.zeros.find(frames.spans()).and_then(|position| frames.get(position))
+        {
+            self.summary.warnings.push(Zeros::warning(frame.record(), frame.offset()));
+        }
+        Some(frames)
     }
 
     /// Deals with whatever comes next in the window.
@@ -272,6 +303,8 @@ impl Splitter {
         let rest = &window[self.position..];
         if rest.is_empty() {
             return self.run_out(rest, 0, None);
+        } else if self.offset() >= self.trusted {
+            return self.review(rest);
         }
         match cut::cut(self.framing, rest, matches!(self.end, Some(End::Whole)), self.limit) {
             Cut::Record { body, size } => self.gather(window, body, size, gathering),
@@ -280,6 +313,7 @@ impl Splitter {
                 self.index += 1;
                 self.position += 4;
             }
+            Cut::Trailer(size) => self.trailer(&rest[..size]),
             Cut::Gap(size) => self.position += size,
             Cut::Short { body, length } => self.run_out(rest, body, length),
             Cut::Large { size, error } => {
@@ -292,6 +326,50 @@ impl Splitter {
             }
             Cut::Lost(error) => self.fail(&error),
         }
+    }
+
+    /// Passes over the damage that starts `rest`, or finds out how far its frames can be trusted.
+    fn review(&mut self, rest: &[u8]) {
+        if self.to_pass > 0 {
+            let size = mem::take(&mut self.to_pass);
+            let error = match cut::cut(self.framing, rest, true, self.limit) {
+                Cut::Large { error, .. } | Cut::Lost(error) => error,
+                _ => framing_error("the frame's length doesn't fit its contents"),
+            };
+            let cause = format!("{}; {size} bytes were passed over to find the next frame", error.cause());
+            self.reject(&rest[..size], Error::new(error.kind(), cause));
+            self.summary.passed_bytes += size as u64;
+            (self.index, self.position) = (self.index + 1, self.position + size);
+            return;
+        }
+        match self.resync.as_mut().map(|resync| resync.review(rest, self.edge)) {
+            Some(Review::Go { trusted, passed }) => {
+                (self.trusted, self.to_pass) = (self.offset() + trusted as u64, passed)
+            }
+            Some(Review::More(size)) => {
+                self.refill(rest, Some(size));
+                // Growing by half keeps the reviews of one stretch linear.
+                if let State::Filling(goal) = &mut self.state
+                    && rest.len() > self.chunk.max(LONG_LINE_BYTES)
+                {
+                    *goal = (*goal).max(rest.len() + rest.len() / 2);
+                }
+            }
+            None => self.trusted = u64::MAX,
+        }
+    }
+
+    #[cold]
+    fn trailer(&mut self, frame: &[u8]) {
+        match self.bodies.trailer(frame) {
+            Ok(warning) if self.summary.warnings.len() < MAX_WARNINGS => self.summary.warnings.extend(warning),
+            Ok(_) => {}
+            Err(error) => {
+                self.reject(&frame[5..], error);
+                self.index += 1;
+            }
+        }
+        self.position += frame.len();
     }
 
     #[inline]
@@ -317,15 +395,16 @@ impl Splitter {
         };
         let kept = run.spans.len();
         match payload {
-            Ok((buffer, payload)) => match self.header_size(&buffer[payload.clone()]) {
-                Ok(Some(header)) => {
+            Ok((buffer, payload)) => match self.admit(&buffer[payload.clone()], &window[self.position + size..]) {
+                Admission::Kept(header) => {
                     let place =
                         Location { index: self.index, offset: self.offset(), payload: payload.start, log_time: 0 };
                     run.push(buffer, Span::new(payload.start + header, payload.end), place, *end == self.position);
                     *end = self.position + size;
                 }
-                Ok(None) => self.summary.filtered += 1,
-                Err(error) => self.reject(&buffer[payload], error),
+                Admission::LeftOut => {}
+                Admission::Bad(error) => self.reject(&buffer[payload], error),
+                Admission::Fatal(error) => self.fail(&error),
             },
             Err(error) => self.reject(&frame[body], error),
         }
@@ -336,29 +415,24 @@ impl Splitter {
         self.position += size;
     }
 
-    /// The size of the payload's Confluent header, or `None` for a record of another schema id.
+    /// Judges a payload by its header, if it has one. The window goes on with `rest`.
     #[inline]
-    fn header_size(&mut self, payload: &[u8]) -> Result<Option<usize>, Error> {
-        if !self.labels.is_confluent {
-            return Ok(Some(0));
-        }
-        let (size, id) = match &mut self.header {
-            Some((bytes, id, records)) if payload.starts_with(bytes) => {
-                *records += 1;
-                (bytes.len(), *id)
-            }
-            _ => {
-                let header = Header::read(payload)?;
-                if let Some((_, id, records)) = self.header.replace((payload[..header.len].to_vec(), header.id, 1)) {
-                    self.summary.count_id(id, records);
+    fn admit(&mut self, payload: &[u8], rest: &[u8]) -> Admission {
+        let Some(headers) = &mut self.headers else { return Admission::Kept(0) };
+        headers.admit(payload, || {
+            let (mut bodies, mut opened) = (self.bodies.alike(), 0);
+            let open = move |(frame, body): (&[u8], Range<usize>)| {
+                let mut payload = Vec::new();
+                if bodies.open(frame, body.clone(), &mut payload).ok()? == Payload::InPlace {
+                    payload.extend_from_slice(&frame[body]);
                 }
-                if self.only_id.is_none_or(|id| id == header.id) {
-                    self.summary.note_message(&header);
-                }
-                (header.len, header.id)
-            }
-        };
-        Ok(self.only_id.is_none_or(|only| only == id).then_some(size))
+                Some(payload)
+            };
+            cut::records(self.framing, rest, self.edge == Edge::Ended).filter_map(open).take_while(move |payload| {
+                opened += payload.len();
+                opened - payload.len() < MAX_LOOK_AHEAD
+            })
+        })
     }
 
     /// The window has only `rest` left, which is less than a frame.

@@ -2,45 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use super::confluent::{Header, SchemaId};
-
-/// Bounds on what is remembered, so that memory doesn't follow the input.
-const MAX_SCHEMA_IDS: usize = 1000;
-const MAX_MESSAGES: usize = 8;
+use super::SchemaId;
 
 /// Counts and warnings for the part of a capture read so far.
 #[derive(Clone, Debug, Default)]
 pub struct CaptureSummary {
     pub(super) tombstones: u64,
     pub(super) filtered: u64,
+    pub(super) other_messages: u64,
+    pub(super) passed_bytes: u64,
     pub(super) warnings: Vec<String>,
-    schema_ids: BTreeMap<SchemaId, u64>,
-    /// The distinct message indexes of the records kept, in order of first sight.
-    pub(super) message_indexes: Vec<Vec<u32>>,
+    pub(super) schema_ids: BTreeMap<SchemaId, u64>,
 }
 
 impl CaptureSummary {
-    pub(super) fn count_id(&mut self, id: SchemaId, records: u64) {
-        if self.schema_ids.len() < MAX_SCHEMA_IDS || self.schema_ids.contains_key(&id) {
-            *self.schema_ids.entry(id).or_default() += records;
-        }
-    }
-
-    pub(super) fn note_message(&mut self, header: &Header) {
-        let seen = &mut self.message_indexes;
-        if seen.len() < MAX_MESSAGES && !seen.iter().any(|indexes| indexes == header.indexes()) {
-            seen.push(header.indexes().to_vec());
-        }
-    }
-
     /// Kafka tombstones, which are skipped.
     pub fn tombstones(&self) -> u64 {
         self.tombstones
     }
 
-    /// Records skipped for having another schema id or topic than the one chosen.
+    /// Records skipped for having another schema id, message or topic than the one chosen.
     pub fn filtered(&self) -> u64 {
         self.filtered
+    }
+
+    /// Those of the [`filtered`](Self::filtered) records whose header names another message.
+    pub fn other_messages(&self) -> u64 {
+        self.other_messages
+    }
+
+    /// The bytes that were passed over to [find the next frame](super::CaptureOptions::with_resync) after damage.
+    pub fn passed_bytes(&self) -> u64 {
+        self.passed_bytes
     }
 
     /// The first 1,000 Confluent schema ids seen, ascending, each with its number of records.

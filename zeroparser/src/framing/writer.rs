@@ -38,6 +38,12 @@ enum Sink<W: Write> {
     Gzip(Box<flate2::write::GzEncoder<W>>),
     #[cfg(feature = "zstd")]
     Zstd(zstd::stream::write::Encoder<'static, W>),
+    #[cfg(feature = "gzip")]
+    Zlib(Box<flate2::write::ZlibEncoder<W>>),
+    #[cfg(feature = "lz4")]
+    Lz4(Box<lz4_flex::frame::FrameEncoder<W>>),
+    #[cfg(feature = "bzip2")]
+    Bzip2(Box<bzip2::write::BzEncoder<W>>),
     /// Raw Snappy starts with its size, so nothing is written until the end.
     #[cfg(feature = "snappy")]
     Snappy(W, Vec<u8>),
@@ -70,6 +76,19 @@ impl<W: Write> CaptureWriter<W> {
             }
             #[cfg(feature = "snappy")]
             Compression::Snappy => Sink::Snappy(writer, Vec::new()),
+            #[cfg(feature = "gzip")]
+            Compression::Zlib | Compression::Deflate => {
+                Sink::Zlib(Box::new(flate2::write::ZlibEncoder::new(writer, flate2::Compression::default())))
+            }
+            #[cfg(feature = "lz4")]
+            Compression::Lz4 => {
+                let info = lz4_flex::frame::FrameInfo::new().content_checksum(true);
+                Sink::Lz4(Box::new(lz4_flex::frame::FrameEncoder::with_frame_info(info, writer)))
+            }
+            #[cfg(feature = "bzip2")]
+            Compression::Bzip2 => {
+                Sink::Bzip2(Box::new(bzip2::write::BzEncoder::new(writer, bzip2::Compression::best())))
+            }
             _ => Sink::Plain(writer),
         };
         Ok(Self { sink, framing, header: Vec::new(), buffer: Vec::new(), records: 0 })
@@ -134,6 +153,12 @@ impl<W: Write> CaptureWriter<W> {
         let written = match &mut self.sink {
             Sink::Plain(writer) => writer.write_all(&self.buffer),
             #[cfg(feature = "gzip")]
+            Sink::Zlib(writer) => writer.write_all(&self.buffer),
+            #[cfg(feature = "lz4")]
+            Sink::Lz4(writer) => writer.write_all(&self.buffer),
+            #[cfg(feature = "bzip2")]
+            Sink::Bzip2(writer) => writer.write_all(&self.buffer),
+            #[cfg(feature = "gzip")]
             Sink::Gzip(writer) => writer.write_all(&self.buffer),
             #[cfg(feature = "zstd")]
             Sink::Zstd(writer) => writer.write_all(&self.buffer),
@@ -153,6 +178,12 @@ impl<W: Write> CaptureWriter<W> {
         self.drain()?;
         let finished: io::Result<W> = match self.sink {
             Sink::Plain(writer) => Ok(writer),
+            #[cfg(feature = "gzip")]
+            Sink::Zlib(writer) => writer.finish(),
+            #[cfg(feature = "lz4")]
+            Sink::Lz4(writer) => Ok(writer.finish()?),
+            #[cfg(feature = "bzip2")]
+            Sink::Bzip2(writer) => writer.finish(),
             #[cfg(feature = "gzip")]
             Sink::Gzip(writer) => writer.finish(),
             #[cfg(feature = "zstd")]

@@ -150,26 +150,28 @@ impl Schema {
     /// The message that Confluent's message indexes name, in the only file that no other imports.
     ///
     /// The first index counts the file's top-level messages, and each further one those nested in the last.
+    /// Serializers differ in whether they count the entry messages of maps. Indexes that name one message
+    /// with those and another without are ambiguous.
     pub fn message_at(&self, indexes: &[u32]) -> Result<MessageType, SchemaError> {
-        let [(file, top_level)] = &self.tables.main_files[..] else {
+        let (Some(file), [(name, _)]) = (self.main_file(), &self.tables.main_files[..]) else {
             let names = self.tables.main_files.iter().map(|file| file.0.as_str());
             let cause = format!("message indexes need one schema file, but there are several: {}", list(names));
             return Err(SchemaError::new(SchemaErrorKind::Ambiguous, cause));
         };
-        let (first, rest) = indexes.split_first().unwrap_or((&0, &[]));
-        // Confluent numbers the messages of the text, where a map has no entry message.
-        let step = |ids: &[u32], index: u32| {
-            ids.iter().copied().filter(|&id| !self.tables.messages[id as usize].is_map_entry).nth(index as usize)
-        };
-        step(top_level, *first)
-            .and_then(|id| {
-                rest.iter().try_fold(id, |id, &index| step(&self.tables.messages[id as usize].nested, index))
-            })
-            .map(|id| self.handle(id))
-            .ok_or_else(|| {
-                let cause = format!("{} has no message at indexes {indexes:?}", file.escape_debug());
-                SchemaError::new(SchemaErrorKind::NotFound, cause)
-            })
+        let ids: Vec<u32> = file.messages_at(indexes).iter().map(|message| message.id).collect();
+        if ids.is_empty() {
+            let cause = format!("{} has no message at indexes {indexes:?}", name.escape_debug());
+            return Err(SchemaError::new(SchemaErrorKind::NotFound, cause));
+        }
+        self.only(
+            &ids,
+            &format!("the indexes {indexes:?} name one message if map entries are counted, and another if not"),
+        )
+    }
+
+    /// The only file that no other imports.
+    pub(crate) fn main_file(&self) -> Option<super::IndexedFile> {
+        super::IndexedFile::main(&self.tables)
     }
 
     /// The schema as an encoded `FileDescriptorSet`, with each file after its imports.

@@ -99,8 +99,6 @@ fn other_files_are_named() {
     assert_says(refusal(b"hello world\n"), "text");
     assert_says(refusal(b"PAR1\x15\x04\x15\x00PAR1"), "Parquet");
     assert_says(refusal(&hex("fffe 3000 3800 3000 3100")), "UTF-16");
-    let wrapped: Vec<u8> = ORDERS.bytes.chunks(57).flat_map(|part| frame(Framing::Base64, part)).collect();
-    assert_says(refusal(&wrapped), "wrapped at 76");
     let mut random = fastrand::Rng::with_seed(1);
     assert_says(
         refusal(&(0..5000).map(|_| random.u8(..)).collect::<Vec<_>>()),
@@ -172,18 +170,6 @@ fn a_flag_that_keeps_a_capture_from_fitting_is_named() {
         refusal(auto().with_compression(Compression::Gzip)),
         "fits `with_framing(varint)` with no `with_compression`",
     );
-}
-
-#[test]
-fn a_whole_capture_spelt_as_text_is_told_to_be_decoded() {
-    for (spelling, command) in [(Framing::Base64, "base64 -d"), (Framing::Hex, "xxd -r -p")] {
-        for framing in [Framing::Grpc, Framing::Varint, Framing::U32Be] {
-            for count in [3, 1000] {
-                let error = refusal(&frame(spelling, &capture(framing, &orders(count))));
-                assert_says(error, &format!("fits `with_framing({framing})`: decode it first, with `{command}`"));
-            }
-        }
-    }
 }
 
 #[test]

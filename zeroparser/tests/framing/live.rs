@@ -42,6 +42,7 @@ fn each_record_comes_before_more_is_read() {
             let pieces: Vec<_> = records.iter().map(|record| frame(framing, record)).collect();
             assert_prompt(named(framing), &pieces, &records);
             assert_prompt(auto(), &pieces, &records);
+            assert_prompt(auto().with_resync(true), &pieces, &records);
         }
     }
     let pieces: Vec<_> = behind("00 00000007 00", &orders(5)).iter().map(|each| frame(Framing::U32Be, each)).collect();
@@ -73,7 +74,7 @@ fn pauses_anywhere_change_no_record() {
         let records = orders(if framing == Framing::Single { 1 } else { 40 });
         let data = &capture(framing, &records);
         for most in [1, 7, 300] {
-            for options in [named(framing), auto()] {
+            for options in [named(framing), auto(), auto().with_resync(true)] {
                 let pipe = Pipe { data, most, random: fastrand::Rng::with_seed(1) };
                 assert_eq!(Outcome::of(options.with_live(true).open(pipe).unwrap()).clean(), records, "{framing}");
             }

@@ -7,10 +7,6 @@ use zeroparser_corpus::{CLOSED, EDITION, FLEET, Generator, OPEN, SHOP, TRACE};
 
 use crate::support::*;
 
-fn rounds() -> u64 {
-    std::env::var("ZEROPARSER_ROUNDS").map_or(600, |rounds| rounds.parse().unwrap())
-}
-
 struct Sample {
     message: MessageType,
     framing: Framing,
@@ -161,7 +157,10 @@ fn the_pieces_that_input_comes_in_change_nothing() {
         let (mut sample, mut random) = (samples.get(seed), Rng::with_seed(!seed));
         damage(&mut sample.plain, &mut random);
         let describe = |outcome: Outcome| format!("{outcome:?}");
-        let base = CaptureOptions::new().with_message(&sample.message).with_chunk_bytes(1 << random.u8(..14));
+        let base = CaptureOptions::new()
+            .with_message(&sample.message)
+            .with_chunk_bytes(1 << random.u8(..14))
+            .with_resync(random.bool());
         let named = base.clone().with_framing(sample.framing).with_confluent(sample.is_confluent);
 
         for (options, input) in [(base.with_file_name(sample.name), &sample.bytes), (named.clone(), &sample.plain)] {
@@ -188,6 +187,77 @@ fn the_pieces_that_input_comes_in_change_nothing() {
     }
 }
 
+/// One of the ways in which files are damaged, at `place`.
+fn maul(bytes: &mut Vec<u8>, place: usize, random: &mut Rng) {
+    let end = bytes.len().min(place + random.usize(1..=(bytes.len() / 8).clamp(1, 600)));
+    match random.u8(..8) {
+        0 | 1 => bytes[place] ^= 1 << random.u8(..8),
+        2 => bytes[place] = random.u8(..),
+        3 => bytes.insert(place, random.u8(..)),
+        4 => _ = bytes.remove(place),
+        5 => bytes[place..end].fill(0),
+        6 => random.fill(&mut bytes[place..end]),
+        _ => _ = bytes.drain(place..end),
+    }
+}
+
+#[test]
+fn damage_anywhere_gives_the_right_framing_or_an_error() {
+    let (mut samples, mut wrong, mut tried, mut right) = (Samples::new(), Vec::new(), 0, 0);
+    for seed in 0..rounds() {
+        let (mut sample, mut random) = (samples.get(seed), Rng::with_seed(!seed));
+        // Damage can turn a few bytes into a flawless capture of another framing.
+        if sample.plain.len() < 100 || sample.framing != Framing::Single && sample.records.len() < 5 {
+            continue;
+        }
+        let place = random.usize(..sample.plain.len()) >> random.choice([0, 0, 3, 30]).unwrap();
+        maul(&mut sample.plain, place, &mut random);
+        let is_long = u64::from(sample.records.len() >= 10);
+        tried += is_long;
+        match CaptureOptions::new().with_message(&sample.message).with_resync(true).open(&sample.plain[..]) {
+            Ok(reader) if (reader.framing(), reader.is_confluent()) == (sample.framing, sample.is_confluent) => {
+                right += is_long
+            }
+            // A lone header that is damaged is no header, and reading says what is wrong.
+            Ok(reader) if reader.framing() == Framing::Single && sample.framing == Framing::Single => {}
+            Ok(reader) => wrong.push(format!(
+                "seed {seed}: {} {} of {} at {place} as {} {}: {:.120}",
+                sample.records.len(),
+                sample.framing,
+                sample.message.name(),
+                reader.framing(),
+                reader.is_confluent(),
+                to_hex(&sample.plain)
+            )),
+            Err(_) => {}
+        }
+    }
+    println!("found the framing of {right} of {tried} damaged captures of ten records or more, and refused the others");
+    assert!(wrong.is_empty(), "{} wrong:\n{}", wrong.len(), wrong[..wrong.len().min(40)].join("\n"));
+    assert!(right * 10 >= tried * 9);
+}
+
+#[test]
+fn resync_changes_nothing_while_the_lengths_are_right() {
+    let mut samples = Samples::new();
+    for seed in 0..rounds() / 3 {
+        let (sample, mut random) = (samples.get(seed), Rng::with_seed(!seed));
+        let mut records = [sample.records, samples.get(seed + 1).records.into_iter().take(2).collect()].concat();
+        for record in records.iter_mut().filter(|record| !record.is_empty()) {
+            let place = random.usize(..record.len());
+            match random.u8(..8) {
+                0 => maul(record, place, &mut random),
+                1 => record.truncate(place),
+                _ => {}
+            }
+        }
+        let framing = random.choice(BINARY).unwrap();
+        let options = named(framing).with_message(&sample.message).with_chunk_bytes(1 << random.u8(..14));
+        let outcome = read(&options.with_resync(true), &capture(framing, &records));
+        assert!(outcome.rejects.is_empty() && outcome.messages == records, "seed {seed}: {:?}", outcome.rejects);
+    }
+}
+
 #[test]
 fn a_damaged_capture_in_any_framing_keeps_its_numbers_in_order() {
     let mut samples = Samples::new();
@@ -197,7 +267,8 @@ fn a_damaged_capture_in_any_framing_keeps_its_numbers_in_order() {
         (0..3).for_each(|_| damage(&mut input, &mut random));
         let framing =
             if random.bool() { Framing::Auto } else { random.choice(Framing::NAMES).unwrap().parse().unwrap() };
-        let options = named(framing).with_message(&sample.message).with_confluent(random.u8(..4) == 0);
+        let options =
+            named(framing).with_message(&sample.message).with_confluent(random.u8(..4) == 0).with_resync(random.bool());
         let Ok(mut reader) = options.open(&input[..]) else { continue };
         let outcome = Outcome::of(&mut reader);
         let mut numbers: Vec<u64> = outcome.places.iter().map(|place| place.0).collect();
@@ -207,7 +278,9 @@ fn a_damaged_capture_in_any_framing_keeps_its_numbers_in_order() {
         numbers.extend(outcome.rejects.iter().map(|reject| reject.record()));
         numbers.sort();
         assert!(numbers.windows(2).all(|pair| pair[0] < pair[1]), "seed {seed}");
-        assert!(numbers.last().is_none_or(|&last| last < numbers.len() as u64 + reader.summary().tombstones()));
+        assert!(numbers.last().is_none_or(
+            |&last| last < numbers.len() as u64 + reader.summary().tombstones() + reader.summary().filtered()
+        ));
         assert!(reader.suggestion().is_none_or(|text| !text.is_empty()));
     }
 }

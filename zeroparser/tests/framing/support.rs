@@ -79,8 +79,22 @@ pub fn compress(compression: Compression, data: &[u8]) -> Vec<u8> {
         }
         Compression::Zstd => zstd::bulk::compress(data, 1).unwrap(),
         Compression::Snappy => snap::raw::Encoder::new().compress_vec(data).unwrap(),
+        Compression::Zlib => read_all(flate2::read::ZlibEncoder::new(data, flate2::Compression::default())),
+        Compression::Deflate => read_all(flate2::read::DeflateEncoder::new(data, flate2::Compression::default())),
+        Compression::Bzip2 => read_all(bzip2::read::BzEncoder::new(data, bzip2::Compression::fast())),
+        Compression::Lz4 => {
+            let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+            encoder.write_all(data).unwrap();
+            encoder.finish().unwrap()
+        }
         _ => data.to_vec(),
     }
+}
+
+pub fn read_all(mut reader: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).unwrap();
+    bytes
 }
 
 pub fn behind(header: &str, records: &[Vec<u8>]) -> Vec<Vec<u8>> {
@@ -160,4 +174,20 @@ pub fn read(options: &CaptureOptions, input: &[u8]) -> Outcome {
 pub fn assert_says(text: impl ToString, part: &str) {
     let text = text.to_string();
     assert!(text.contains(part), "{text:?} lacks {part:?}");
+}
+
+/// How many random captures a property tries.
+pub fn rounds() -> u64 {
+    std::env::var("ZEROPARSER_ROUNDS").map_or(600, |rounds| rounds.parse().unwrap())
+}
+
+pub fn compile(source: &str) -> Schema {
+    Schema::from_sources([("test.proto", format!("syntax = 'proto3'; {source}"))]).unwrap()
+}
+
+/// The records of a capture, and its warnings as one text.
+#[track_caller]
+pub fn read_warned(options: &CaptureOptions, input: &[u8]) -> (Outcome, String) {
+    let mut reader = options.open(input).unwrap();
+    (Outcome::of(&mut reader), reader.summary().warnings().join("\n"))
 }

@@ -43,7 +43,9 @@ fn confluent_indexes_walk_the_main_file() {
     let schema = compile(TEXT);
     let at = |indexes: &[u32]| schema.message_at(indexes).map(|message| message.full_name().to_owned());
     assert_eq!(at(&[0]).unwrap(), "shop.Order");
-    assert_eq!(at(&[0, 1]).unwrap(), "shop.Order.Note");
+    assert_eq!(at(&[0, 0]).unwrap(), "shop.Order.Item");
+    assert_refused(at(&[0, 1]), Ambiguous, "shop.Order.Item, shop.Order.Note");
+    assert_eq!(at(&[0, 2]).unwrap(), "shop.Order.Note");
     assert_eq!(at(&[1, 0]).unwrap(), "shop.Refund.Item");
     assert_refused(at(&[2, 0]), NotFound, "[2, 0]");
     let two = Schema::from_sources([("a.proto", "message A {}"), ("b.proto", "message B {}")]).unwrap();

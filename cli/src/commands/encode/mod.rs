@@ -164,6 +164,9 @@ impl Encode {
             (Compression::Auto, "gz") => Compression::Gzip,
             (Compression::Auto, "zst" | "zstd") => Compression::Zstd,
             (Compression::Auto, "snappy") => Compression::Snappy,
+            (Compression::Auto, "lz4") => Compression::Lz4,
+            (Compression::Auto, "bz2") => Compression::Bzip2,
+            (Compression::Auto, "deflate") => Compression::Zlib,
             (Compression::Auto, _) => Compression::None,
             (named, _) => named,
         };

@@ -1,5 +1,6 @@
 //! Says what an input is when no framing fits it.
 
+use super::relatives;
 use super::trial::{Head, Trial};
 use crate::framing::confluent::Header;
 use crate::framing::cut::{Cut, cut};
@@ -13,15 +14,20 @@ const SAMPLE_BYTES: usize = 32 << 10;
 /// So many messages with a newline after each are no accident.
 const ENOUGH_MESSAGES: usize = 6;
 
-const OTHER_FORMATS: [(&[u8], &str); 10] = [
+const OTHER_FORMATS: [(&[u8], &str); 15] = [
     (b"PAR1", "a Parquet file, not a capture"),
     (b"ARROW1", "an Arrow file, not a capture"),
     (b"Obj\x01", "an Avro file, not a capture"),
+    (b"SEQ\x06", "a Hadoop SequenceFile, which is not read"),
+    (b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "a Riegeli file, which is not read"),
+    (b"\xd4\xc3\xb2\xa1", "a capture of network packets: export the messages from it first"),
+    (b"\x0a\x0d\x0d\x0a", "a capture of network packets: export the messages from it first"),
     (b"PK\x03\x04", "a zip archive: unpack it first"),
     (b"\xfd7zXZ\0", "compressed with xz: decompress it first"),
-    (b"BZh", "compressed with bzip2: decompress it first"),
-    (b"\x04\x22\x4d\x18", "compressed with LZ4: decompress it first"),
-    (b"\xff\x06\0\0sNaPpY", "compressed with Snappy: pass `with_compression(snappy)`"),
+    (b"\x89LZO\0", "compressed with LZO: decompress it first"),
+    (b"\x1f\x9d", "compressed with `compress`: decompress it first"),
+    (b"\x02\x21\x4c\x18", "compressed in LZ4's legacy format: decompress it first"),
+    (b"\xff\x06\0\0S2sTwO", "compressed with S2: decompress it first"),
     (
         b"\xff\xfe",
         "UTF-16 text, as PowerShell's `>` writes: save hex or base64 as UTF-8, and a binary capture unchanged",
@@ -39,7 +45,7 @@ pub(super) fn is_text(bytes: &[u8]) -> bool {
             .map_or_else(|error| error.error_len().is_none() && error.valid_up_to() > 64, |_| true)
 }
 
-fn sample(head: Head<'_>) -> Head<'_> {
+pub(super) fn sample(head: Head<'_>) -> Head<'_> {
     let size = head.bytes.len().min(SAMPLE_BYTES);
     Head { bytes: &head.bytes[..size], is_whole: head.is_whole && size == head.bytes.len(), ..head }
 }
@@ -49,8 +55,17 @@ pub(super) fn accident(head: Head<'_>) -> Option<String> {
     if let Some((_, what)) = OTHER_FORMATS.iter().find(|(magic, _)| head.bytes.starts_with(magic)) {
         return Some(format!("the input is {what}"));
     }
-    if is_text(head.bytes) {
+    if is_kcat_json(head.bytes) {
+        return Some(
+            "the input is kcat's JSON (-J), whose strings don't keep binary safe: capture again with kcat -f '%R%s'"
+                .to_owned(),
+        );
+    } else if head.bytes.get(257..262) == Some(b"ustar") {
+        return Some("the input is a tar archive: unpack it first".to_owned());
+    } else if is_text(head.bytes) {
         return text(head);
+    } else if let Some((layout, 2..)) = relatives::find(head) {
+        return Some(format!("the input seems to have {layout} with each record, a framing that is not read"));
     }
     let mut attempts = 2000;
     newline_after_messages(sample(head), 0, 0, &mut attempts).then(|| {
@@ -60,9 +75,16 @@ pub(super) fn accident(head: Head<'_>) -> Option<String> {
     })
 }
 
+fn is_kcat_json(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(1024)];
+    let has = |key: &[u8]| start.windows(key.len()).any(|window| window == key);
+    lines::trim(start).starts_with(b"{") && has(b"\"topic\":") && has(b"\"partition\":") && has(b"\"key\":")
+}
+
 fn text(head: Head<'_>) -> Option<String> {
     let text = lines::trim(head.bytes);
-    if matches!(text, [b'{' | b'[', ..]) {
+    let first_list = || lines::decode(Framing::Hex, lines::split(text).next().unwrap_or_default(), &mut Vec::new());
+    if matches!(text, [b'{' | b'[', ..]) && first_list().is_err() {
         return Some(
             "the input is JSON, not binary protobuf: `zeroparser encode` turns ProtoJSON lines into a capture"
                 .to_owned(),
@@ -81,36 +103,25 @@ fn text(head: Head<'_>) -> Option<String> {
              join the lines, or decode the file first"
         ));
     }
-    if let Some(capture) = spelt_capture(head) {
-        return Some(capture);
-    }
     let decodes = |framing| {
         let trial = Trial::run(sample(head), framing, false);
         trial.unopened.is_none()
             && (trial.good > 0 || trial.bad_score.known_fields > 0 || framing == Framing::Hex && trial.bad > 0)
     };
-    (!decodes(Framing::Hex) && !decodes(Framing::Base64))
-        .then(|| "the input is text, but not lines of hex or base64, so it is no protobuf capture".to_owned())
-}
-
-/// Spots a first line that spells frames where a bare message should be, as gRPC-Web's text format does.
-fn spelt_capture(head: Head<'_>) -> Option<String> {
-    let sample = sample(head);
-    // gRPC-Web pads each frame's base64 by itself.
-    let line = sample.bytes.split(|byte| b"\r\n=".contains(byte)).next()?;
-    let is_whole = sample.is_whole || line.len() < sample.bytes.len();
-    [(Framing::Hex, "xxd -r -p"), (Framing::Base64, "base64 -d")].into_iter().find_map(|(spelling, command)| {
-        let mut bytes = Vec::new();
-        lines::decode(spelling, line, &mut bytes).ok()?;
-        let flags = clean_fit(Head { bytes: &bytes, is_whole, ..head }, |framing| {
-            framing != Framing::Single && !framing.is_lines()
-        })?;
-        Some(format!("the input is {spelling} of a capture that fits {flags}: decode it first, with `{command}`"))
-    })
+    if decodes(Framing::Hex) || decodes(Framing::Base64) {
+        return None;
+    }
+    let fault = |(index, line): (usize, &[u8])| {
+        lines::decode(Framing::Base64, line, &mut Vec::new()).err()?;
+        let error = lines::decode(Framing::Hex, line, &mut Vec::new()).err()?;
+        Some(format!(" (line {}: {})", index + 1, error.cause()))
+    };
+    let fault = head.bytes.split(|&byte| byte == b'\n').enumerate().take(1000).find_map(fault).unwrap_or_default();
+    Some(format!("the input is text, but not lines of hex or base64{fault}, so it is no protobuf capture"))
 }
 
 /// The flags of the best reading, if it has one of the `wanted` framings and leaves next to nothing unexplained.
-fn clean_fit(head: Head<'_>, wanted: impl Fn(Framing) -> bool) -> Option<String> {
+pub(super) fn clean_fit(head: Head<'_>, wanted: impl Fn(Framing) -> bool) -> Option<String> {
     let trials = super::trials(head);
     let trial = *super::best(head, &trials, true).first()?;
     (wanted(trial.framing) && trial.good > 0 && 4 * trial.cost(head) < trial.score.known_bytes).then(|| trial.flags())
@@ -120,7 +131,7 @@ fn clean_fit(head: Head<'_>, wanted: impl Fn(Framing) -> bool) -> Option<String>
 fn without_flags(head: Head<'_>) -> Option<String> {
     let given = head.options;
     let (options, flags) = if given.is_confluent() {
-        (CaptureOptions { confluent: false, schema_id: None, ..given.clone() }, "`with_confluent` or `with_schema_id`")
+        (given.without_headers(), "`with_confluent` or `with_schema_id`")
     } else if given.compression != Compression::Auto {
         (CaptureOptions { compression: Compression::Auto, ..given.clone() }, "`with_compression`")
     } else {
@@ -129,13 +140,25 @@ fn without_flags(head: Head<'_>) -> Option<String> {
     Some(format!("{} with no {flags}", clean_fit(Head { options: &options, ..head }, |_| true)?))
 }
 
+/// The flags that fit once each record is decompressed in a way that isn't looked for.
+pub(super) fn with_compression(head: Head<'_>) -> Option<String> {
+    let unsought = [Compression::Snappy, Compression::Zlib, Compression::Deflate, Compression::Lz4, Compression::Bzip2];
+    unsought.into_iter().filter(|_| head.options.compression == Compression::Auto).find_map(|compression| {
+        let options = CaptureOptions { compression, ..head.options.clone() };
+        Some(format!(
+            "`with_compression({compression})` {}",
+            clean_fit(Head { options: &options, ..sample(head) }, |_| true)?
+        ))
+    })
+}
+
 /// Whether the head from `start` on is messages with a newline after each. `found` came before.
 fn newline_after_messages(head: Head<'_>, start: usize, found: usize, attempts: &mut usize) -> bool {
     let rest = &head.bytes[start..];
     if found >= ENOUGH_MESSAGES || rest.is_empty() {
         return found > 0;
     }
-    let header = Header::read(rest).map_or(0, |header| header.len);
+    let header = Header::read(rest, usize::MAX, None).map_or(0, |header| header.len);
     for end in (header.max(1)..rest.len()).filter(|&end| rest[end] == b'\n') {
         let Some(left) = attempts.checked_sub(1) else { return false };
         *attempts = left;
@@ -170,7 +193,7 @@ pub(super) fn no_fit(head: Head<'_>, trials: &[Trial]) -> String {
     let name = head.message.map_or("protobuf", MessageType::full_name);
     let start: String = head.bytes.iter().take(8).map(|byte| format!(" {byte:02x}")).collect();
     let mut text = format!("no framing fits the input as {name} (it begins{start})");
-    if let Some(hint) = without_flags(head).or_else(|| other_message(head)) {
+    if let Some(hint) = without_flags(head).or_else(|| other_message(head)).or_else(|| with_compression(head)) {
         return format!("{text}, but it fits {hint}");
     }
     let is_tiled = |trial: &Trial| {

@@ -4,12 +4,13 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use crate::framing::body::{Bodies, Payload};
-use crate::framing::confluent::Header;
+use crate::framing::confluent::{Header, Indexes};
 use crate::framing::cut::{Cut, cut};
-use crate::framing::decompress::sniff;
 use crate::framing::rank::Sample;
+use crate::framing::resync::{Edge, Resync, Review};
 use crate::framing::score::{Score, score};
-use crate::framing::{CaptureOptions, Compression, Framing, MAX_RECORD_BYTES, SchemaId, too_large};
+use crate::framing::{CaptureOptions, Framing, MAX_RECORD_BYTES, SchemaId, too_large};
+use crate::schema::IndexedFile;
 use crate::{Error, ErrorKind, MessageType};
 
 /// How much is decompressed of one record, and of all, so that a bomb costs little.
@@ -44,6 +45,8 @@ pub(super) struct Trial {
     /// The bytes of a last frame that the head doesn't hold whole, and whether they parse so far.
     pub tail: usize,
     pub is_tail_bad: bool,
+    /// Where that frame ends, if its length is there.
+    pub tail_end: usize,
     /// Why the frames don't tile the head.
     pub lost: Option<Error>,
     /// Why the first bad record couldn't even be opened.
@@ -52,36 +55,72 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn run(head: Head<'_>, framing: Framing, is_confluent: bool) -> Self {
-        Self::walk(head, framing, is_confluent, None)
+        Self::walk(head, framing, is_confluent, Manner::Plain)
+    }
+
+    /// Stops at the first bad record.
+    pub fn glance(head: Head<'_>, framing: Framing, is_confluent: bool) -> Self {
+        Self::walk(head, framing, is_confluent, Manner::Strict)
+    }
+
+    /// Passes over damage. Each stretch of it is one bad record.
+    pub fn resynced(head: Head<'_>, framing: Framing, is_confluent: bool) -> Self {
+        Self::walk(head, framing, is_confluent, Manner::Resyncing)
     }
 
     /// The messages that this reading finds in the head.
     pub fn sample(head: Head<'_>, framing: Framing, is_confluent: bool) -> Sample {
         let sample = RefCell::default();
-        Self::walk(Head { message: None, ..head }, framing, is_confluent, Some(&sample));
+        Self::walk(Head { message: None, ..head }, framing, is_confluent, Manner::Sampling(&sample));
         sample.into_inner()
     }
 
-    fn walk(head: Head<'_>, framing: Framing, is_confluent: bool, sample: Option<&RefCell<Sample>>) -> Self {
+    fn walk(head: Head<'_>, framing: Framing, is_confluent: bool, manner: Manner<'_>) -> Self {
+        let schema = head.options.schema.as_ref().filter(|_| is_confluent && head.options.message.is_none());
         let mut run = Running {
-            sample,
             head,
             trial: Self { framing, is_confluent, ..Self::default() },
-            bodies: Bodies::new(framing, head.options.compression, MAX_RECORD_SAMPLE),
+            manner,
+            file: schema.and_then(|schema| schema.main_file()),
+            bodies: Bodies::new(framing, is_confluent, head.options.compression, MAX_RECORD_SAMPLE),
             opened: Vec::new(),
             sampled: 0,
         };
-        let mut rest = head.bytes;
+        let resyncs =
+            matches!(manner, Manner::Resyncing) || head.options.resyncs && matches!(manner, Manner::Sampling(_));
+        let message = || head.message.cloned().or_else(|| head.options.message_type());
+        let mut resync =
+            (resyncs && framing.has_lengths()).then(|| Resync::new(framing, is_confluent, head.options, message()));
+        // What is left when the next review is due, and the damage that starts there.
+        let (mut rest, mut unreviewed, mut damage) = (head.bytes, head.bytes.len(), 0);
         while !rest.is_empty() && run.sampled < MAX_SAMPLE + head.bytes.len() {
+            if rest.len() <= unreviewed && damage > 0 {
+                (run.trial.bad, run.trial.bad_bytes) = (run.trial.bad + 1, run.trial.bad_bytes + damage);
+                rest = &rest[std::mem::take(&mut damage)..];
+                continue;
+            } else if let Some(reviewer) = resync.as_mut().filter(|_| rest.len() <= unreviewed) {
+                match reviewer.review(rest, if head.is_whole { Edge::Ended } else { Edge::Paused }) {
+                    Review::Go { trusted, passed } => {
+                        (unreviewed, damage) = (rest.len().saturating_sub(trusted), passed)
+                    }
+                    Review::More(_) => resync = None,
+                }
+                continue;
+            }
             let size = match cut(framing, rest, head.is_whole, MAX_RECORD_BYTES) {
                 Cut::Record { body, size } => {
                     run.whole(&rest[..size], body);
                     size
                 }
                 Cut::Tombstone => 4,
-                Cut::Gap(size) => size,
+                Cut::Trailer(size) if run.bodies.trailer(&rest[..size]).is_err() => {
+                    (run.trial.bad, run.trial.bad_bytes) = (run.trial.bad + 1, run.trial.bad_bytes + size);
+                    size
+                }
+                Cut::Trailer(size) | Cut::Gap(size) => size,
                 Cut::Short { body, length } => {
                     run.partial(rest, body, length);
+                    run.trial.tail_end = length.map_or(0, |length| head.bytes.len() - rest.len() + body + length);
                     let limit = head.options.max_record_bytes;
                     if let Some(length) = length.filter(|&length| length > limit && run.trial.is_tail_bad) {
                         run.trial.lost = Some(too_large(Some(length as u64), limit));
@@ -98,7 +137,9 @@ impl Trial {
                 }
             };
             rest = &rest[size..];
-            if run.trial.bad >= MAX_BAD_RECORDS.max(4 * run.trial.good) {
+            if run.trial.bad
+                >= if matches!(manner, Manner::Strict) { 1 } else { MAX_BAD_RECORDS.max(4 * run.trial.good) }
+            {
                 break;
             }
         }
@@ -125,6 +166,11 @@ impl Trial {
         self.score.unknown_bytes + self.bad_bytes + tail + usize::from(is_lone_header)
     }
 
+    /// Whether every record so far parses.
+    pub fn is_flawless(&self) -> bool {
+        self.bad == 0 && self.lost.is_none() && !self.is_tail_bad
+    }
+
     /// Whether there is too much evidence for chance.
     pub fn is_convincing(&self) -> bool {
         self.good >= 8 || self.score.known_fields >= 16 && self.score.known_bytes > self.score.unknown_bytes
@@ -141,10 +187,20 @@ impl Trial {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Manner<'a> {
+    Plain,
+    Strict,
+    Resyncing,
+    Sampling(&'a RefCell<Sample>),
+}
+
 struct Running<'a> {
     head: Head<'a>,
     trial: Trial,
-    sample: Option<&'a RefCell<Sample>>,
+    manner: Manner<'a>,
+    /// The file from which headers choose the message.
+    file: Option<IndexedFile>,
     bodies: Bodies,
     opened: Vec<u8>,
     /// The bytes decoded or decompressed so far.
@@ -191,15 +247,14 @@ impl Running<'_> {
             // Whole bytes of hex or base64. The rest of the line is judged when the head has grown.
             present = &present[..present.len() / 4 * 4];
         }
-        let is_named = !matches!(self.head.options.compression, Compression::Auto | Compression::None);
-        if is_lines || is_named || sniff(present).is_some() {
+        if self.bodies.is_wrapped(present) {
             let outcome =
                 self.bodies.open(&frame[..body + present.len()], body..body + present.len(), &mut self.opened);
             let is_misspelt = outcome.is_err_and(|error| error.offset().is_some_and(|at| at + 4 < present.len()));
             self.trial.is_tail_bad = is_misspelt;
             (present, size) = (&self.opened, usize::MAX);
         }
-        let is_header_cut = self.trial.is_confluent && present.len() < 32 && Header::read(present).is_err();
+        let is_header_cut = self.trial.is_confluent && present.len() < 32 && Header::read(present, size, None).is_err();
         if !present.is_empty() && !is_header_cut && !self.trial.is_tail_bad {
             match self.judge(present, size) {
                 (score, true) => self.trial.score += score,
@@ -212,7 +267,9 @@ impl Running<'_> {
     }
 
     fn score(&self, message: Option<&MessageType>, data: &[u8], size: usize) -> (Score, bool) {
-        self.sample.inspect(|sample| sample.borrow_mut().add(data, size));
+        if let Manner::Sampling(sample) = self.manner {
+            sample.borrow_mut().add(data, size);
+        }
         score(message, data, size)
     }
 
@@ -222,16 +279,25 @@ impl Running<'_> {
             return self.score(self.head.message, payload, size);
         }
         let options = self.head.options;
-        match Header::read(payload) {
-            // A registry counts from 1, and zeros are what the other framings are full of.
-            Ok(header) if header.id == SchemaId::Number(0) && !options.is_confluent() => (Score::default(), false),
-            Ok(header) if options.schema_id.is_some_and(|id| id != header.id) => (Score::default(), true),
-            Ok(header) => {
-                let schema = options.schema.as_ref().filter(|_| options.message.is_none());
-                let named = schema.and_then(|schema| schema.message_at(header.indexes()).ok());
-                self.score(named.as_ref().or(self.head.message), &payload[header.len..], size - header.len)
-            }
-            Err(_) => (Score::default(), false),
+        let is_asked = options.is_confluent();
+        let Ok(header) = Header::read(payload, size, self.file.as_ref()) else { return (Score::default(), false) };
+        let (message, size) = (&payload[header.len..], size - header.len);
+        // A registry counts from 1, and zeros are what the other framings are full of.
+        let is_zero = header.id == SchemaId::Number(0);
+        // An id with no indexes is just what a gRPC frame's flag and length are.
+        let may_be_grpc = header.indexes == Indexes::Absent
+            && (self.trial.framing == Framing::Single || header.id == SchemaId::Number(size as u32));
+        let is_other = options.schema_id.is_some_and(|id| id != header.id)
+            || options.message_indexes.as_ref().is_some_and(|only| only != header.indexes.numbers());
+        if !is_asked && (is_zero || may_be_grpc) {
+            (Score::default(), false)
+        } else if is_other {
+            score(None, message, size)
+        } else {
+            let named = self.file.as_ref().and_then(|file| header.indexes.messages(file).pop());
+            let verdict = self.score(named.as_ref().or(self.head.message), message, size);
+            // It may be another message of the schema, which is left out later.
+            if verdict.1 || is_zero { verdict } else { (verdict.0, score(None, message, size).1) }
         }
     }
 }

@@ -1,0 +1,215 @@
+//! A quick look at one frame: where it ends, and the shape of its outermost fields.
+
+use std::ops::Range;
+
+use crate::MessageType;
+use crate::framing::body::{Bodies, Payload};
+use crate::framing::confluent::Header;
+use crate::framing::cut::{self, Cut, Varint, varint};
+use crate::framing::score::{MAX_LIKELY_NUMBER, field_of, score};
+use crate::framing::{Compression, Framing, MAX_RECORD_BYTES, SchemaId};
+
+/// How much of one record is decompressed to be looked at.
+const MAX_OPENED_BYTES: usize = 16 << 20;
+
+/// Which outermost fields a well-formed record has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Shape {
+    /// A bit for each field number, modulo `NUMBERS`, and the three marks below.
+    pub bits: u64,
+    pub known_fields: usize,
+}
+
+const NUMBERS: u64 = 61;
+/// The frame proves itself, by a checksum or a header.
+const VOUCHED: u64 = 1 << 61;
+const HAS_REPEAT: u64 = 1 << 62;
+const HAS_UNKNOWN: u64 = 1 << 63;
+
+impl Shape {
+    const VOUCHED: Self = Self { bits: VOUCHED, known_fields: 2 };
+
+    pub fn is_empty(self) -> bool {
+        self.bits == 0
+    }
+
+    /// Whether it could be of a later version of the schema.
+    pub fn is_plausible(self) -> bool {
+        self.known_fields >= 2 && self.bits & HAS_REPEAT == 0
+    }
+
+    /// Whether it has something, and nothing that a writer of the type wouldn't write.
+    pub fn is_regular(self) -> bool {
+        self.bits != 0 && self.bits & (HAS_REPEAT | HAS_UNKNOWN) == 0
+    }
+}
+
+/// What lies at some place. A shape is `None` if the record is malformed.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Look {
+    /// The data ends there.
+    End,
+    Whole {
+        end: usize,
+        shape: Option<Shape>,
+    },
+    /// The start of a frame that will go on to `end`, or further if its length is cut off.
+    Partial {
+        end: usize,
+        shape: Option<Shape>,
+    },
+    /// Nothing that can start a frame.
+    Lost,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tag {
+    Unknown,
+    Singular,
+    Repeatable,
+}
+
+pub(super) struct Skimmer {
+    pub framing: Framing,
+    pub is_confluent: bool,
+    message: Option<MessageType>,
+    /// What each tag of one byte is to the message.
+    tags: [Tag; 128],
+    bodies: Bodies,
+    opened: Vec<u8>,
+    /// The work done, in fields.
+    pub steps: usize,
+}
+
+fn tag_of(message: Option<&MessageType>, tag: u64) -> Tag {
+    match message.map(|message| field_of(message.def(), tag >> 3, tag & 7)) {
+        Some(Some((_, field))) if field.is_repeated => Tag::Repeatable,
+        Some(Some(_)) => Tag::Singular,
+        None if tag >> 3 <= MAX_LIKELY_NUMBER => Tag::Repeatable,
+        _ => Tag::Unknown,
+    }
+}
+
+impl Skimmer {
+    pub fn new(framing: Framing, is_confluent: bool, compression: Compression, message: Option<MessageType>) -> Self {
+        let tags = std::array::from_fn(|tag| tag_of(message.as_ref(), tag as u64));
+        let bodies = Bodies::new(framing, is_confluent, compression, MAX_OPENED_BYTES);
+        Self { framing, is_confluent, message, tags, bodies, opened: Vec::new(), steps: 0 }
+    }
+
+    #[inline]
+    pub fn look(&mut self, data: &[u8], at: usize) -> Look {
+        self.look_as(&data[at..], data, at)
+    }
+
+    /// Looks at the frame at `at` as if it began with `header`, which has a whole header or the rest of `data`.
+    #[inline]
+    pub fn look_as(&mut self, header: &[u8], data: &[u8], at: usize) -> Look {
+        self.steps += 1;
+        let rest = &data[at..];
+        let (start, length) = match cut::length(self.framing, header) {
+            _ if rest.is_empty() => return Look::End,
+            Some(Varint::Value(0xffff_ffff, 4)) if self.framing != Framing::Varint => {
+                return Look::Whole { end: at + 4, shape: Some(Shape { known_fields: 0, ..Shape::VOUCHED }) };
+            }
+            Some(Varint::Value(length, start)) if length <= MAX_RECORD_BYTES as u64 => (start, length as usize),
+            Some(Varint::Short) => return Look::Partial { end: data.len() + 1, shape: Some(Shape::default()) },
+            _ => return Look::Lost,
+        };
+        let size = start + length + cut::trailer_bytes(self.framing);
+        let (end, is_whole) = (at.saturating_add(size), size <= rest.len());
+        let flag = if self.framing == Framing::Grpc { header[0] } else { 0 };
+        let shape = if self.framing == Framing::TfRecord {
+            Some(Shape::VOUCHED)
+        } else if !is_whole {
+            let present = &rest[start..];
+            if flag > 0 || self.bodies.is_wrapped(present) {
+                Some(Shape::default())
+            } else {
+                self.shape(present, length)
+            }
+        } else if flag != rest[0] && self.framing == Framing::Grpc {
+            (flag == 0).then(|| self.shape(&rest[start..size], length)).flatten()
+        } else if flag > 1 {
+            self.bodies.trailer(&rest[..size]).ok().map(|_| Shape::VOUCHED)
+        } else {
+            self.open(&rest[..size], start..size)
+        };
+        if is_whole { Look::Whole { end, shape } } else { Look::Partial { end, shape } }
+    }
+
+    #[inline]
+    pub fn open(&mut self, frame: &[u8], body: Range<usize>) -> Option<Shape> {
+        self.opened.clear();
+        let outcome = self.bodies.open(frame, body.clone(), &mut self.opened);
+        self.steps += self.opened.len() / 8;
+        match outcome {
+            Ok(Payload::InPlace) => self.shape(&frame[body.clone()], body.len()),
+            // No misplaced frame decompresses.
+            Ok(Payload::Appended) if !self.opened.is_empty() => Some(Shape::VOUCHED),
+            Ok(Payload::Appended) => Some(Shape::default()),
+            Err(error) => {
+                (error.kind() == crate::ErrorKind::Limit && !self.opened.is_empty()).then_some(Shape::VOUCHED)
+            }
+        }
+    }
+
+    /// Whether the record of a whole frame parses at every depth, as far as that can be told here.
+    pub fn parses(&mut self, frame: &[u8]) -> bool {
+        let Cut::Record { body, .. } = cut::cut(self.framing, frame, true, MAX_RECORD_BYTES) else { return true };
+        self.steps += body.len() / 8;
+        let is_bare =
+            !self.is_confluent && self.framing != Framing::TfRecord && !self.bodies.is_wrapped(&frame[body.clone()]);
+        !is_bare || self.framing == Framing::Grpc || score(self.message.as_ref(), &frame[body.clone()], body.len()).1
+    }
+
+    /// Walks the start of a payload of `size` bytes.
+    fn shape(&mut self, data: &[u8], size: usize) -> Option<Shape> {
+        let (mut at, mut shape, mut groups) = (0, Shape::default(), 0_usize);
+        if self.is_confluent {
+            match Header::read(data, size, None) {
+                Ok(header) if header.id == SchemaId::Number(0) => (at, shape.bits) = (header.len, HAS_UNKNOWN),
+                Ok(header) => (at, shape) = (header.len, Shape::VOUCHED),
+                Err(error) => return (data.len() < size && error.offset() == Some(data.len())).then_some(shape),
+            }
+        }
+        while at < data.len() {
+            self.steps += 1;
+            let mut next = || match varint(&data[at..]) {
+                Varint::Value(value, bytes) => {
+                    at += bytes;
+                    Ok(value)
+                }
+                Varint::Short => Err(data.len() < size),
+                Varint::Overlong => Err(false),
+            };
+            let field = next().and_then(|tag| match tag & 7 {
+                _ if tag < 8 || tag > u64::from(u32::MAX) => Err(false),
+                0 => next().map(|_| (tag, 0)),
+                1 => Ok((tag, 8)),
+                2 => next().map(|length| (tag, length)),
+                3 | 4 => Ok((tag, 0)),
+                5 => Ok((tag, 4)),
+                _ => Err(false),
+            });
+            let (tag, length) = match field {
+                Ok((tag, length)) if length <= (size - at) as u64 => (tag, length as usize),
+                Ok(_) => return None,
+                Err(goes_on) => return goes_on.then_some(shape),
+            };
+            at += length;
+            if groups == 0 {
+                let bit = 1 << ((tag >> 3) % NUMBERS);
+                let kind = self.tags.get(tag as usize).copied().unwrap_or_else(|| tag_of(self.message.as_ref(), tag));
+                shape.known_fields += usize::from(kind != Tag::Unknown);
+                shape.bits |= match kind {
+                    Tag::Unknown => bit | HAS_UNKNOWN,
+                    Tag::Singular if shape.bits & bit != 0 => HAS_REPEAT,
+                    _ => bit,
+                };
+            }
+            groups = groups.checked_add_signed(isize::from(tag & 7 == 3) - isize::from(tag & 7 == 4))?;
+        }
+        (groups == 0 || data.len() < size).then_some(shape)
+    }
+}
