@@ -145,8 +145,10 @@ impl Source {
             }
             reader => reader?,
         };
-        let (framing, is_plain) =
-            (reader.framing(), reader.compression() == Compression::None && !content.is_compressed());
+        let (framing, is_plain) = (
+            reader.framing(),
+            reader.compression() == Compression::None && !reader.is_spelt() && !content.is_compressed(),
+        );
         if framing == Framing::Single && self.reading.follows && content.age < SETTLING {
             return Ok(None);
         }

@@ -133,6 +133,12 @@ impl<R: Read> CaptureReader<R> {
         self.source.compression
     }
 
+    /// Whether the input is text that spells the capture, such as a dump, so that offsets are not the input's own.
+    #[doc(hidden)]
+    pub fn is_spelt(&self) -> bool {
+        self.source.is_spelt()
+    }
+
     /// Whether each record has a Confluent header.
     pub fn is_confluent(&self) -> bool {
         self.options.is_confluent()

@@ -57,6 +57,10 @@ impl<R: Read> Source<R> {
         (&self.head, matches!(self.end, Some(End::Whole)) && self.taken == self.head.len() as u64)
     }
 
+    pub fn is_spelt(&self) -> bool {
+        self.unspeller.is_some()
+    }
+
     pub fn end(&self) -> Option<&End> {
         self.end.as_ref()
     }

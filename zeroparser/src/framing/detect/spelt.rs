@@ -19,7 +19,7 @@ pub(in crate::framing) fn unspell<R: Read>(
     source: &mut Source<R>,
     options: &mut CaptureOptions,
 ) -> Result<Option<String>, Error> {
-    if options.framing == Framing::Mcap {
+    if options.framing == Framing::Mcap || options.start != (0, 0) {
         return Ok(None);
     }
     source.read_head(if options.is_live { HEAD_BYTES } else { 64 }, options.is_prompt());
