@@ -189,8 +189,5 @@ impl<'a> Intake<'a> {
 }
 
 fn stop_at(reject: &Reject) -> anyhow::Error {
-    anyhow::anyhow!(
-        "{}\nhint: --rejects LOCATION keeps bad records in a second table, and goes on",
-        terminal::safe(&reject.to_string())
-    )
+    zeroparser_cli::exit::with_hint(reject, "--rejects LOCATION keeps bad records in a second table, and goes on")
 }

@@ -193,8 +193,11 @@ impl Source {
                 Some(Err(CaptureError::Record(reject))) => return self.close(file, Some(reject)),
                 None => return self.close(file, None),
                 Some(Err(CaptureError::Input(error))) => {
-                    let hint = file.reader.suggestion().map_or(String::new(), |hint| format!("\nhint: {hint}"));
-                    self.failure = Some(anyhow!("{}: {error}{hint}", file.work.file.name));
+                    let failure = anyhow!("{}: {error}", file.work.file.name);
+                    self.failure = Some(match file.reader.suggestion() {
+                        Some(hint) => zeroparser_cli::exit::with_hint(failure, &hint),
+                        None => failure,
+                    });
                     let next = file.held.as_ref().map(after);
                     return next.map_or(Ok(None), |next| file.step(next, None, false));
                 }
