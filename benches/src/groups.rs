@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use zeroparser::Parser;
-use zeroparser_arrow::{DecoderBuilder, Enums, Strings};
+use zeroparser_arrow::{DecoderBuilder, Enums, Preset, Strings};
 
 use crate::race::{Contender, Race, Setup};
 use crate::workload::Workload;
@@ -38,6 +38,8 @@ pub enum Group {
     Select,
     /// The gain from string views
     View,
+    /// The cost of the preset otlp-traces over plain rows, on a capture of TracesData
+    Preset,
     /// The cost of 100,000 pieces in one record instead of ten: 1x is linear time, 10x quadratic
     Linear,
 }
@@ -78,6 +80,7 @@ impl Group {
             (Self::Shuffled, PTARS) => "≥ 2x",
             (Self::Parquet, ARROW_WRITER) => "> 1x",
             (Self::Names | Self::Bad, _) => "≤ 1.2x",
+            (Self::Preset, _) => "≤ 2x",
             (Self::Select, _) => "≥ 1.5x",
             _ => return None,
         })
@@ -126,6 +129,12 @@ impl Group {
             }
             Self::View if suits("log") => {
                 vec![decode("views", builder().with_strings(Strings::View)), decode("copies", builder())]
+            }
+            Self::Preset if workload.message.full_name() == Preset::OtlpTraces.message().full_name() => {
+                let plain = DecoderBuilder::new(&workload.message).with_rows("resource_spans.scope_spans.spans");
+                let spans = ours::decode(workload, plain.clone())()?()?;
+                let contender = |(name, builder)| Contender::new(name, spans, [ours::decode(workload, builder)]);
+                [("plain rows", plain), ("preset", Preset::OtlpTraces.builder())].map(contender).into()
             }
             _ => return Ok(None),
         };

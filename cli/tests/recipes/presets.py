@@ -134,7 +134,8 @@ def check(preset: str, capture: Path, expected: Iterable[Row], folder: Path) -> 
     subprocess.run([*command, "--time-unit", "ns", "--unknown", "error"], check=True)
     table = pq.read_table(out)
     table = table.cast(pa.schema([(field.name, as_integers(field.type)) for field in table.schema]))
-    rows, nulls = table.to_pylist(maps_as_pydicts="strict"), dict.fromkeys(table.column_names)
+    rows: list[Row] = table.to_pylist(maps_as_pydicts="strict")
+    nulls = dict.fromkeys(table.column_names)
     for index, (row, wanted) in enumerate(zip(rows, (nulls | row for row in expected), strict=True)):
         wrong = {
             name: (value, row.get(name)) for name, value in wanted.items() if name not in row or value != row[name]

@@ -35,7 +35,7 @@ def run(heading: str, folder: Path) -> list[dict[str, Any]]:
     (folder / ".duckdbrc").write_text(".mode json\n")
     path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "HOME": str(folder)}
-    return json.loads(subprocess.check_output(["sh", "-ec", script], cwd=folder, env=environment))
+    return list(json.loads(subprocess.check_output(["sh", "-ec", script], cwd=folder, env=environment)))
 
 
 def micros(interval: str) -> int:
@@ -78,7 +78,7 @@ def feed(time: int, route: str, stops: Iterable[tuple[str, int]]) -> bytes:
     message = gtfs.FeedMessage(header={"gtfs_realtime_version": "2.0", "timestamp": time})
     updates = [{"stop_id": stop, "arrival": {"time": time + wait}} for stop, wait in stops]
     message.entity.add(id="1", trip_update={"trip": {"route_id": route}, "stop_time_update": updates})
-    return message.SerializeToString()
+    return bytes(message.SerializeToString())
 
 
 def predictions(feeds: list[bytes]) -> list[tuple[str, str, int, int]]:

@@ -33,7 +33,8 @@ def spans(service: str, operations: Iterable[tuple[str, int]]) -> Message:
     """A trace of a span for each operation, which takes that many microseconds."""
     provider, exporter = TracerProvider(resource=Resource({"service.name": service})), InMemorySpanExporter()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    tracer, parent = provider.get_tracer("checks", "1.0"), None
+    tracer = provider.get_tracer("checks", "1.0")
+    parent: trace.Span | None = None
     for name, micros in operations:
         links = [trace.Link(parent.get_span_context(), {"why": "parent"})] if parent else []
         context = trace.set_span_in_context(parent) if parent else None
@@ -69,7 +70,9 @@ def metrics() -> Message:
             histogram = meter.create_histogram(name, "ms")
             for value in 0, 7, 300:
                 histogram.record(value, {"route": "/pay"})
-    return encode_metrics(reader.get_metrics_data())
+    collected = reader.get_metrics_data()
+    assert collected
+    return encode_metrics(collected)
 
 
 def scalar(field: FieldDescriptor, chance: random.Random) -> Any:
