@@ -17,7 +17,7 @@ import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-MODES = ([], ["--rewrite"])
+MODES: tuple[list[str], ...] = ([], ["--rewrite"])
 CORPUS = Path(__file__).resolve().parents[3] / "corpus"
 MAPPINGS = [
     "--enums dictionary",

@@ -60,7 +60,11 @@ class Writers(Case):
         )
 
     def test_partitions(self) -> None:
-        rows = [{"id": 1, "a": "x/y=%é +", "b": -5}, {"id": 2, "a": None, "b": 7}, {"id": 3, "a": "007", "b": None}]
+        rows: list[dict[str, Any]] = [
+            {"id": 1, "a": "x/y=%é +", "b": -5},
+            {"id": 2, "a": None, "b": 7},
+            {"id": 3, "a": "007", "b": None},
+        ]
         table = pa.Table.from_pylist(rows)
         pq.write_to_dataset(table, self.folder / "pyarrow", partition_cols=["a", "b"])
         polars.DataFrame(rows).write_parquet(self.folder / "polars", partition_by=["a", "b"])
