@@ -52,7 +52,7 @@ pub use {arrow_array, arrow_schema, zeroparser};
 /// What only the command line needs. It can change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::decode::{Packer, data_bytes, longest};
+    pub use crate::decode::{Packer, data_bytes, exact_decimal, longest};
 }
 
 #[cfg(doctest)]

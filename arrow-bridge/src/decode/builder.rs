@@ -141,6 +141,14 @@ impl DecoderBuilder {
         self
     }
 
+    /// Gives an absent scalar its default where the target schema's column is NOT NULL. It is for a
+    /// descriptor whose syntax is not known, so that a zero may have been left off the wire.
+    #[doc(hidden)]
+    pub fn with_defaults_where_not_null(mut self) -> Self {
+        self.settings.mapping.fills_not_null = true;
+        self
+    }
+
     /// Adds for each oneof, before its first member, a column that names the member that is set.
     pub fn with_oneof_case(mut self, oneof_case: bool) -> Self {
         self.settings.mapping.oneof_case = oneof_case;

@@ -36,3 +36,4 @@ pub use cap::{Packer, data_bytes, longest};
 pub use counts::Counts;
 pub use decoder::Decoder;
 pub use reader::Reader;
+pub use target::exact_decimal;

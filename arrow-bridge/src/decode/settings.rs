@@ -30,6 +30,8 @@ pub(crate) struct Mapping {
     pub strings: Strings,
     pub enums: Enums,
     pub defaults: Defaults,
+    /// Whether a target's NOT NULL columns get defaults, whatever `defaults` says.
+    pub fills_not_null: bool,
     pub oneof_case: bool,
     pub time_unit: TimeUnit,
     pub well_known: WellKnown,

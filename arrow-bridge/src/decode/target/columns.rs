@@ -82,6 +82,9 @@ impl Fitter<'_, '_> {
             _ if field.is_repeated() => Err(wanted.refuse(field)),
             _ if !field.has_presence() => self.value(field, Absent::Unset, wanted),
             (_, None) if self.planner.mapping.defaults == Defaults::Fill => self.value(field, Absent::Default, wanted),
+            (_, None) if self.planner.mapping.fills_not_null && !wanted.field.is_nullable() => {
+                self.value(field, Absent::Default, wanted)
+            }
             _ => self.value(field, Absent::Null, wanted),
         }
     }

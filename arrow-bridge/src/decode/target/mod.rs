@@ -30,6 +30,7 @@ use super::settings::Settings;
 use super::table::Table;
 use fitter::{Fitter, mismatch};
 use shape::{Shape, Source};
+pub use text::exact_decimal;
 
 /// The table that a decoder fills, and how well the message fits it.
 pub(super) struct Target {

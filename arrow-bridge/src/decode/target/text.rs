@@ -82,6 +82,12 @@ impl Decimal {
     }
 }
 
+/// The 128-bit decimal that `text` spells, if it has this precision and scale with no rounding.
+pub fn exact_decimal(text: &str, precision: u8, scale: i8) -> Option<i128> {
+    let (decimal, text) = (Decimal::of::<Decimal128Type>(precision, scale)?, text.trim_ascii());
+    decimal.parse::<Decimal128Type>(text).filter(|_| decimal.is_exact(text))
+}
+
 impl Rule for Decimal {
     fn holds(&self, _: u64, bytes: &[u8]) -> bool {
         str::from_utf8(bytes.trim_ascii()).is_ok_and(|text| (self.fits)(self, text) && self.is_exact(text))
