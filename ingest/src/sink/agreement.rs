@@ -27,7 +27,7 @@ pub enum Evolve {
 /// What one writer asks of a table.
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
-    /// Without one, a new table is matched by name.
+    /// Without one, fields are matched by name, in any table.
     pub message: Option<String>,
     /// The flag that chooses the rows, such as `--rows items`.
     pub rows: Option<String>,

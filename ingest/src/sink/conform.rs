@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, ListArray, MapArray, RecordBatch, StructArray, new_null_array};
+use arrow_array::{Array, ArrayRef, Decimal128Array, ListArray, MapArray, RecordBatch, StructArray, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use zeroparser_arrow::internal::exact_decimal;
 use zeroparser_cli::exit::wrong_call;
 
 use super::evolution::map_parts;
@@ -23,6 +24,8 @@ struct Members(Fields, Vec<Option<(usize, Step)>>);
 
 enum Step {
     Cast(DataType),
+    /// From text, which is how Zerobus's Arrow clients send a decimal. It has the column's path, precision and scale.
+    Decimal(String, u8, i8),
     Struct(Members),
     List(FieldRef, Box<Step>),
     Map(FieldRef, Members),
@@ -93,6 +96,9 @@ impl Step {
                 });
                 Self::Map(theirs.clone(), Members(map_parts(theirs).clone(), steps.collect::<Result<_>>()?))
             }
+            (_, &DataType::Decimal128(precision, scale)) if from.is_string() && by == MatchBy::Name => {
+                Self::Decimal(path.into(), precision, scale)
+            }
             _ => {
                 let (ours, theirs) = (Kind::of(from, path, false)?, Kind::of(to, path, false)?);
                 if !holds(&theirs, &ours) {
@@ -115,6 +121,16 @@ impl Step {
                 cast(&cast(&cast(array, &DataType::Duration(TimeUnit::Microsecond))?, &DataType::Int64)?, to)?
             }
             (Self::Cast(to), _) => cast(array, to)?,
+            (&Self::Decimal(ref path, precision, scale), _) => {
+                let misfit =
+                    |text| format!("{text:?} doesn't fit column {path:?}, which is decimal({precision},{scale})");
+                let parse =
+                    |text| exact_decimal(text, precision, scale).ok_or_else(|| ArrowError::CastError(misfit(text)));
+                let texts = cast(array, &DataType::LargeUtf8)?;
+                let decimals = texts.as_string::<i64>().iter().map(|text| text.map(parse).transpose());
+                let decimals = Decimal128Array::from(decimals.collect::<Result<Vec<_>, _>>()?);
+                Arc::new(decimals.with_precision_and_scale(precision, scale)?)
+            }
             (Self::Struct(members), _) => Arc::new(members.of_struct(array.as_struct())?),
             (Self::List(..), DataType::LargeList(item)) => self.apply(&cast(array, &DataType::List(item.clone()))?)?,
             (Self::List(element, step), _) => {

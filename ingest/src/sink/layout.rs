@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 use zeroparser_cli::exit::wrong_call;
-use zeroparser_tables::Partitioning;
+use zeroparser_tables::{Partition, Partitioning};
 
 use super::Terms;
-use crate::delta::{Column, Kind, Metadata, Nested};
+use crate::delta::{Column, Kind, Metadata, Nested, PartitionValues};
 
 pub(super) struct Layout {
     pub metadata: Metadata,
     /// The columns that sources fill.
     pub schema: SchemaRef,
     pub partitioning: Option<Partitioning>,
+    /// The names of the columns that are NOT NULL.
+    required: Vec<String>,
 }
 
 /// Whether the column is a partition's that is computed from another, as `at_date` is.
@@ -23,13 +26,19 @@ pub(super) fn is_computed(column: &Column, table: &Metadata) -> bool {
     table.partition_columns.contains(&column.name) && !Terms::partitions_of(table).is_some_and(is_plain)
 }
 
+/// The columns that sources fill, which are all but the computed ones.
+pub fn filled_columns(table: &Metadata) -> Result<Vec<Column>> {
+    Ok(table.columns()?.into_iter().filter(|column| !is_computed(column, table)).collect())
+}
+
 impl Layout {
     pub fn new(metadata: Metadata) -> Result<Self> {
         let columns = metadata.columns()?;
-        let filled = columns.iter().filter(|column| !is_computed(column, &metadata));
-        let schema = Arc::new(Schema::new(filled.map(Column::to_arrow).collect::<Result<Vec<_>>>()?));
+        let schema =
+            Arc::new(Schema::new(filled_columns(&metadata)?.iter().map(Column::to_arrow).collect::<Result<Vec<_>>>()?));
+        let required = columns.iter().filter(|column| !column.nullable).map(|column| column.name.clone()).collect();
         let Some(expressions) = Terms::partitions_of(&metadata) else {
-            return Ok(Self { metadata, schema, partitioning: None });
+            return Ok(Self { metadata, schema, partitioning: None, required });
         };
         let names = metadata.partition_columns.join(",");
         let differs =
@@ -45,7 +54,22 @@ impl Layout {
         {
             return Err(differs(&format!("--partition-by {expressions} gives other names or types")));
         }
-        Ok(Self { metadata, schema, partitioning: Some(partitioning) })
+        Ok(Self { metadata, schema, partitioning: Some(partitioning), required })
+    }
+
+    /// The partitions that the rows are in, with their values. A table without partitions gives none.
+    pub fn divide(&self, batches: &[RecordBatch]) -> Result<Vec<(Partition, PartitionValues)>> {
+        let Some(partitioning) = &self.partitioning else { return Ok(Vec::new()) };
+        let with_values = |partition: Partition| {
+            // Delta has no empty partition value, and says so with null.
+            let values = partition.values().iter().map(|value| value.clone().filter(|value| !value.is_empty()));
+            let values: PartitionValues = self.metadata.partition_columns.iter().cloned().zip(values).collect();
+            if let Some(name) = self.required.iter().find(|name| values.get(*name) == Some(&None)) {
+                bail!("a row has no value or an empty one for the partition column {name:?}, which is NOT NULL");
+            }
+            Ok((partition, values))
+        };
+        partitioning.split(batches)?.into_iter().map(with_values).collect()
     }
 
     /// Whether files of this layout are right for a table that now has `latest`.

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_schema::{Schema, SchemaRef};
 use zeroparser_arrow::DecoderBuilder;
 use zeroparser_cli::report::Report;
 use zeroparser_tables::Canceller;
@@ -33,6 +33,7 @@ use zeroparser_tables::Canceller;
 pub use self::agreement::{Evolve, Terms};
 use self::conform::Conformer;
 use self::layout::Layout;
+pub use self::layout::filled_columns;
 use self::matching::MatchBy;
 use self::staging::Staging;
 use crate::delta::{Action, Metadata, Table, Txn, Upkeep};
@@ -66,6 +67,17 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// The table's columns that sources fill.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.layout.schema
+    }
+
+    /// Gives a batch those columns. It fails if [`Sink::write`] or the commit would, because of one of its values.
+    pub fn accept(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let batch = self.conformer.apply(batch)?;
+        self.layout.divide(std::slice::from_ref(&batch)).map(|_| batch)
+    }
+
     /// The table's columns that no field fills.
     pub fn unfilled_columns(&self) -> impl Iterator<Item = &str> {
         self.conformer.unfilled_columns()
@@ -124,7 +136,11 @@ impl Sink {
     fn plan(&self, schema: &Schema, builder: Option<&DecoderBuilder>) -> Result<(Metadata, Fit)> {
         self.table.check_appends()?;
         let mut metadata = self.terms.applied_to(self.table.metadata())?;
-        let by = if Terms::message_of(&metadata).is_some() { MatchBy::Number } else { MatchBy::Name };
+        let by = if Terms::message_of(&metadata).and(self.terms.message.as_ref()).is_some() {
+            MatchBy::Number
+        } else {
+            MatchBy::Name
+        };
         let new_fields = evolution::evolve(&mut metadata, schema, by, self.terms.evolve)?;
         self.table.check_columns(&metadata.columns()?)?;
         let layout = match &self.layout {

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use object_store::path::Path;
@@ -107,17 +107,7 @@ impl Staging {
 
     fn divide(&mut self, partitioning: &Partitioning, layout: &Layout) -> Result<()> {
         self.undivided_bytes = 0;
-        let required: Vec<_> = layout.metadata.columns()?.into_iter().filter(|column| !column.nullable).collect();
-        for partition in partitioning.split(&mem::take(&mut self.undivided))? {
-            // Delta has no empty partition value, and says so with null.
-            let values = partition.values().iter().map(|value| value.clone().filter(|value| !value.is_empty()));
-            let values: PartitionValues = layout.metadata.partition_columns.iter().cloned().zip(values).collect();
-            if let Some(column) = required.iter().find(|column| values.get(&column.name) == Some(&None)) {
-                bail!(
-                    "a row has no value or an empty one for the partition column {:?}, which is NOT NULL",
-                    column.name
-                );
-            }
+        for (partition, values) in layout.divide(&mem::take(&mut self.undivided))? {
             let mut file = self.start(partition.folder(), &partitioning.file_schema())?;
             partition.batches().try_for_each(|batch| file.write(batch?, &self.store))?;
             self.finish(file, values, layout)?;
