@@ -6,15 +6,16 @@
 //! | [`delta`] | A table's log, schema and upkeep |
 //! | [`sink`] | Rows and positions into one commit, for any source. It states the invariants |
 //! | [`files`] | Capture files as a source |
+//! | [`serve`] | Clients' pushes as a source |
 //! | [`telemetry`] | Events and metrics of long runs |
 //! | [`commands`] | Flags and messages |
 
 mod commands;
 mod delta;
 mod files;
+mod serve;
 mod sink;
 mod store;
-#[allow(dead_code)]
 mod telemetry;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "zeroparser-ingest", version, max_term_width = 120)]
 #[command(after_help = "Examples:
   zeroparser-ingest files captures/ -s shop.proto -m Order --table lake/orders
+  zeroparser-ingest serve --warehouse lake --log log
   zeroparser-ingest describe lake/orders
 
 Exit status: 0 done, or stopped by a signal; 1 stopped by bad data or failed I/O; 2 a wrong call or schema.")]

@@ -25,7 +25,7 @@ pub type Labelled<M> = Family<Vec<(&'static str, String)>, M>;
 /// Writes this program's `tracing` events from now on, each on a line. A quiet run has only warnings and errors.
 pub fn start_events(is_quiet: bool) {
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), if is_quiet { Level::WARN } else { Level::INFO });
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(|| EventLine);
+    let lines = tracing_subscriber::fmt::layer().with_ansi(false).with_target(false).with_writer(|| EventLine);
     // It fails only if they are already being written.
     let _ = tracing_subscriber::registry().with(lines).with(ours).try_init();
 }

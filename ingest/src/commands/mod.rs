@@ -1,10 +1,12 @@
 //! The subcommands, one in each file.
 
+mod client;
 mod columns;
 mod create;
 mod describe;
 mod files;
 mod optimize;
+mod serve;
 mod vacuum;
 
 use std::time::Duration;
@@ -19,6 +21,8 @@ use crate::store::{Patience, Store};
 #[derive(Subcommand)]
 pub enum Command {
     Files(Box<files::Files>),
+    Serve(Box<serve::Serve>),
+    Client(client::Client),
     Create(Box<create::Create>),
     Describe(describe::Describe),
     Optimize(optimize::Optimize),
@@ -30,6 +34,11 @@ impl Command {
         let report = Report::new(is_quiet, None);
         match self {
             Self::Files(command) => command.run(&report, stop),
+            Self::Serve(command) => {
+                crate::telemetry::start_events(is_quiet);
+                command.run(&report, stop)
+            }
+            Self::Client(command) => command.run(&report),
             Self::Create(command) => command.run(&report, stop),
             Self::Describe(command) => command.run(&report, stop),
             Self::Optimize(command) => command.run(&report, stop),

@@ -5,4 +5,4 @@ mod faults;
 mod positions;
 mod races;
 mod upkeep;
-mod world;
+pub mod world;

@@ -1,0 +1,199 @@
+use std::sync::Arc;
+
+use arrow_array::{Array, RecordBatch};
+use arrow_cast::display::array_value_to_string;
+use arrow_flight::FlightData;
+use arrow_ipc::CompressionType;
+use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
+use arrow_schema::{Schema as ArrowSchema, SchemaRef};
+use fastrand::Rng;
+use prost::Message;
+use prost_types::FileDescriptorSet;
+use serde_json::json;
+use zeroparser::Schema;
+use zeroparser_arrow::DecoderBuilder;
+
+use super::descriptor::message_of;
+use super::json::{JsonReader, records_of};
+use super::{Tally, arrow};
+use crate::delta::Column;
+use crate::serve::tests::{damage, seeds};
+
+const LIMIT: usize = 1 << 20;
+
+fn table(has_rescued: bool) -> SchemaRef {
+    let column = |name: &str, kind| json!({ "name": name, "type": kind, "nullable": name != "city" });
+    let scalars = [("id", "long"), ("small", "byte"), ("ratio", "float"), ("name", "string"), ("data", "binary")];
+    let more = [("day", "date"), ("at", "timestamp_ntz"), ("price", "decimal(22,2)"), ("ok", "boolean")];
+    let mut columns: Vec<_> = scalars.iter().chain(&more).map(|(name, kind)| column(name, json!(kind))).collect();
+    columns.extend([
+        column("tags", json!({ "type": "array", "elementType": "string", "containsNull": false })),
+        column(
+            "scores",
+            json!({ "type": "map", "keyType": "integer", "valueType": "double", "valueContainsNull": true }),
+        ),
+        column("place", json!({ "type": "struct", "fields": [column("city", json!("string"))] })),
+    ]);
+    columns.extend(has_rescued.then(|| column("_rescued", json!("string"))));
+    let columns: Vec<Column> = serde_json::from_value(columns.into()).unwrap();
+    Arc::new(ArrowSchema::new(columns.iter().map(|column| column.to_arrow().unwrap()).collect::<Vec<_>>()))
+}
+
+fn from_json(body: &[u8], has_rescued: bool) -> Result<RecordBatch, String> {
+    let read = |records| JsonReader::new(&table(has_rescued), LIMIT).read(body, records);
+    records_of(body).and_then(read).map_err(|refusal| refusal.message)
+}
+
+const RECORDS: &str = r#"[{"id": 9007199254740993, "small": -1e2, "ratio": "NaN", "NAME": "a\"\u00e9", "data": "AP8=",
+    "day": "2026-03-02", "at": "2026-03-02T10:00:00.5+01:00", "price": 12345678901234567890.10, "ok": true,
+    "tags": ["x", "y"], "scores": {"1": 0.5, "-2": null}, "place": {"city": "Oslo"}},
+    {"id": "7", "day": 1, "at": 1500000, "price": "0.5", "tags": null}]"#;
+
+#[test]
+fn json_fills_every_type_exactly() {
+    let batch = from_json(format!("\u{feff}{RECORDS}\r\n").as_bytes(), false).unwrap();
+    let row = |row| {
+        batch.columns().iter().map(|column| array_value_to_string(column, row).unwrap()).collect::<Vec<_>>().join("|")
+    };
+    let first = "9007199254740993|-100|NaN|a\"é|00ff|2026-03-02|2026-03-02T09:00:00.500|12345678901234567890.10|true|[x, y]|\
+                 {1: 0.5, -2: }|{city: Oslo}";
+    assert_eq!([row(0), row(1)], [first, "7|||||1970-01-02|1970-01-01T00:00:01.500|0.50||||"]);
+}
+
+#[test]
+fn json_that_a_column_would_change_is_refused() {
+    for (record, why) in [
+        (r#"{"id": 1.5}"#, "field id: 1.5 doesn't fit its column, which is long"),
+        (r#"{"id": 9223372036854775808}"#, "field id: 9223372036854775808 doesn't fit"),
+        (r#"{"id": ""}"#, "field id: \"\" doesn't fit"),
+        (r#"{"small": 128}"#, "field small: 128 doesn't fit"),
+        (r#"{"ratio": 1e39}"#, "field ratio: 1e39 doesn't fit"),
+        (r#"{"price": 0.001}"#, "field price: 0.001 doesn't fit"),
+        (r#"{"name": 5}"#, "field name: 5 doesn't fit"),
+        (r#"{"day": "2026-02-30"}"#, "field day: \"2026-02-30\" doesn't fit"),
+        (r#"{"tags": ["a", null]}"#, "field tags: it is absent or null"),
+        (r#"{"tags": "a"}"#, "field tags: invalid type"),
+        (r#"{"scores": {"1": 1, "1": 2}}"#, "field scores: the key \"1\" is given twice"),
+        (r#"{"place": {}}"#, "field place.city: it is absent or null"),
+        (r#"{"place": {"city": "a", "zip": 1}}"#, "field place.zip: the table has no such column"),
+        (r#"{"id": 1, "ID": 2}"#, "field ID: it is given twice"),
+        ("null", "expected an object"),
+    ] {
+        let refusal = from_json(format!("[{{}}, {record}]").as_bytes(), false).unwrap_err();
+        assert!(refusal.starts_with("record 1") && refusal.contains(why), "{refusal}");
+    }
+    let many = format!("[{}{{}}]", "{},".repeat(10_000));
+    assert!(from_json(many.as_bytes(), false).unwrap_err().starts_with("the rows take more than"));
+}
+
+#[test]
+fn keys_without_a_column_are_rescued() {
+    let batch = from_json(br#"[{"a\"": [1, 2], "place": {"city": "x", "zip": 1.50}}, {"id": 1}]"#, true).unwrap();
+    assert_eq!(array_value_to_string(&batch["_rescued"], 0).unwrap(), r#"{"a\"":[1, 2],"place.zip":1.50}"#);
+    assert!(batch["_rescued"].is_null(1));
+}
+
+#[test]
+fn damaged_json_is_refused_or_gives_valid_rows() {
+    for seed in 0..seeds(1500) {
+        let body = damage(RECORDS.as_bytes(), &mut Rng::with_seed(seed));
+        if let Ok(batch) = from_json(&body, seed % 2 == 0) {
+            batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+            assert!(serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok(), "seed {seed}");
+        }
+    }
+}
+
+fn to_flight(batch: &RecordBatch, compression: Option<CompressionType>) -> [FlightData; 2] {
+    let (options, mut tracker) =
+        (IpcWriteOptions::default().try_with_compression(compression).unwrap(), DictionaryTracker::new(false));
+    let schema =
+        IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(&batch.schema(), &mut tracker, &options);
+    let (_, rows) = IpcDataGenerator::default().encode(batch, &mut tracker, &options, &mut Default::default()).unwrap();
+    [schema.into(), rows.into()]
+}
+
+#[test]
+fn damaged_arrow_is_refused_or_gives_valid_rows() {
+    let batch = from_json(RECORDS.as_bytes(), false).unwrap();
+    let read = |[schema, rows]: &[FlightData; 2]| {
+        arrow::read_batch(rows, &arrow::read_schema(schema)?, LIMIT, &mut Tally::new(LIMIT))
+    };
+    for compression in [None, Some(CompressionType::LZ4_FRAME), Some(CompressionType::ZSTD)] {
+        let whole = to_flight(&batch, compression);
+        assert_eq!(read(&whole).unwrap(), batch);
+        for seed in 0..seeds(500) {
+            let (mut damaged, rng) = (whole.clone(), &mut Rng::with_seed(seed));
+            let [schema, rows] = &mut damaged;
+            let part = rng.choice([&mut schema.data_header, &mut rows.data_header, &mut rows.data_body]).unwrap();
+            *part = damage(part, rng).into();
+            for column in read(&damaged).iter().flat_map(RecordBatch::columns) {
+                column.to_data().validate_full().unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn arrow_is_limited_by_its_size_after_decompression() {
+    let zeros =
+        RecordBatch::try_from_iter([("id", Arc::new(arrow_array::Int64Array::from(vec![0; LIMIT / 4])) as _)]).unwrap();
+    let [_, rows] = to_flight(&zeros, Some(CompressionType::ZSTD));
+    assert!(rows.data_body.len() < 1000);
+    let refusal = arrow::read_batch(&rows, &zeros.schema(), LIMIT, &mut Tally::new(usize::MAX)).unwrap_err();
+    assert!(refusal.message.contains("--max-message-bytes"));
+}
+
+const SHOP: &str = "syntax = 'proto3'; package shop.v1; import 'google/protobuf/timestamp.proto'; import 'other.proto';
+    enum Level { LOW = 0; HIGH = 1; }
+    message Row { int64 id = 1; Level level = 2; Item item = 3; map<string, Item> by_name = 4;
+        google.protobuf.Timestamp at = 5; optional int32 count = 6; Size size = 7;
+        message Item { string sku = 1; } enum Size { SMALL = 0; } }
+    message Outer { Row row = 1; }
+    message Copy { other.Copy copy = 1; }";
+
+fn shop() -> Schema {
+    let other = "syntax = 'proto3'; package other; message Copy { string text = 2; }";
+    Schema::from_sources([("shop.proto", SHOP), ("other.proto", other)]).unwrap()
+}
+
+fn bare(name: &str) -> Vec<u8> {
+    let files = FileDescriptorSet::decode(&shop().to_descriptor_set()[..]).unwrap().file;
+    let file = files.iter().find(|file| file.name() == "shop.proto").unwrap();
+    file.message_type.iter().find(|message| message.name() == name).unwrap().encode_to_vec()
+}
+
+/// The record's columns, with nothing for a null.
+fn decoded(name: &str, known: Option<&Schema>, record: &[u8]) -> String {
+    let mut decoder = DecoderBuilder::new(&message_of(&bare(name), known).unwrap()).build().unwrap();
+    decoder.push(record).unwrap();
+    let show = |column: &Arc<dyn Array>| {
+        if column.is_null(0) { String::new() } else { array_value_to_string(column, 0).unwrap() }
+    };
+    decoder.flush()[0].columns().iter().map(show).collect::<Vec<_>>().join("|")
+}
+
+#[test]
+fn a_bare_descriptor_is_completed_from_the_known_schema() {
+    // The level is 1, the item's SKU "a", and the size 5, which is not listed.
+    let record = b"\x10\x01\x1a\x03\x0a\x01a\x38\x05";
+    assert_eq!(decoded("Row", None, record), "|1|{sku: a}|{}|||5");
+    assert_eq!(decoded("Row", Some(&shop()), record), "0|HIGH|{sku: a}|{}|||5");
+    assert_eq!(decoded("Copy", Some(&shop()), b"\x0a\x03\x12\x01a"), "{text: a}");
+    let refusal = message_of(&bare("Outer"), None).unwrap_err().to_string();
+    assert!(refusal.starts_with("the field row is a shop.v1.Row, which the descriptor doesn't hold"), "{refusal}");
+    assert!(message_of(&bare("Outer"), Some(&shop())).is_ok());
+}
+
+#[test]
+fn a_damaged_descriptor_is_refused_or_works() {
+    let (whole, known) = (bare("Row"), shop());
+    for seed in 0..seeds(400) {
+        let damaged = damage(&whole, &mut Rng::with_seed(seed));
+        if let Ok(message) = message_of(&damaged, Some(&known).filter(|_| seed % 2 == 0))
+            && let Ok(mut decoder) = DecoderBuilder::new(&message).build()
+        {
+            decoder.push(b"").unwrap();
+        }
+    }
+}

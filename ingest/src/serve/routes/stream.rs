@@ -1,0 +1,180 @@
+//! What record streams and Flight streams share: reading, logging and acking in order, and being told to leave.
+//!
+//! A stream has one block under way at a time. What arrives during its sync is the next block, so blocks grow with the
+//! load. While a stream waits, it doesn't read, and HTTP/2's flow control holds its client back.
+
+use std::convert::Infallible;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use arrow_array::RecordBatch;
+use axum::extract::Request;
+use axum::response::Response;
+use bytes::Bytes;
+use futures::{Stream, stream};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tonic::Status;
+
+use super::call::{Call, grpc_response};
+use super::messages::{Block, Messages, too_slow};
+use crate::serve::decode::Format;
+use crate::serve::metrics::METRICS;
+use crate::serve::name::TableName;
+use crate::serve::refusal::{Reason, Refusal, invalid};
+use crate::serve::tables::{Freshness, Intake, Origin};
+use crate::serve::{Limits, Phase};
+
+/// The messages of one kind of stream.
+pub trait Protocol: Sized + Send + Sync + 'static {
+    type Reply: prost::Message + Send + 'static;
+
+    /// Reads the first message of a stream to `table`.
+    fn open(first: Bytes, table: &TableName, limits: &Limits) -> Result<(Self, Format), Refusal>;
+
+    /// The rows of the `messages` that follow `offset`, and the offset of the last.
+    fn decode(
+        &self,
+        intake: &Intake,
+        buffer: &Bytes,
+        messages: &[Range<usize>],
+        offset: i64,
+    ) -> Result<(Vec<RecordBatch>, i64), Refusal>;
+
+    fn opened(stream: &str) -> Self::Reply;
+    fn ack(acked: Acked) -> Self::Reply;
+    /// Asks the client to wait for its acks, for `grace` at most, and then to reconnect.
+    fn close_signal(acked: Acked, grace: Duration) -> Self::Reply;
+}
+
+/// How far a stream is on disk.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Acked {
+    pub offset: i64,
+    pub rows: u64,
+}
+
+/// All that a client is to be told. A later ack replaces an earlier, so a client that reads none costs no memory.
+#[derive(Clone)]
+struct News {
+    stream: Option<String>,
+    acked: Acked,
+    grace: Option<Duration>,
+    end: Option<Result<(), Refusal>>,
+}
+
+impl Acked {
+    pub const NOTHING: Self = Self { offset: -1, rows: 0 };
+}
+
+impl News {
+    const NONE: Self = Self { stream: None, acked: Acked::NOTHING, grace: None, end: None };
+}
+
+/// Answers at once, since the SDKs send nothing until they have the response's headers.
+pub async fn serve<P: Protocol>(request: Request) -> Response {
+    let (call, messages) = match Call::grpc(request) {
+        Ok(started) => started,
+        Err(refusal) => return Status::from(refusal).into_http(),
+    };
+    let (news, latest) = watch::channel(News::NONE);
+    tokio::spawn(async move {
+        let end = tokio::select! {
+            end = run::<P>(&call, messages, &news) => end,
+            refusal = call.revocation() => Err(refusal),
+            () = news.closed() => return,
+        };
+        if let Err(Refusal { reason: Reason::Invalid, message }) = &end {
+            tracing::warn!(table = %call.inlet.table, "a stream from {} was refused: {message}", call.peer.address);
+        }
+        news.send_modify(|news| news.end = Some(end));
+    });
+    grpc_response(replies::<P>(latest))
+}
+
+fn replies<P: Protocol>(latest: watch::Receiver<News>) -> impl Stream<Item = Result<P::Reply, Status>> {
+    stream::unfold((latest, News::NONE), |(mut latest, mut told)| async move {
+        while told.end.is_none() {
+            let news = latest.borrow_and_update().clone();
+            let reply = if let (Some(stream), None) = (&news.stream, &told.stream) {
+                Ok(P::opened(told.stream.insert(stream.clone())))
+            } else if news.acked != told.acked {
+                told.acked = news.acked;
+                Ok(P::ack(news.acked))
+            } else if let (Some(grace), None) = (news.grace, told.grace) {
+                told.grace = Some(grace);
+                Ok(P::close_signal(news.acked, grace))
+            } else if let Some(end) = news.end {
+                Err(told.end.insert(end).clone().err()?.into())
+            } else if latest.changed().await.is_ok() {
+                continue;
+            } else {
+                told.end = Some(Ok(()));
+                Err(Status::internal("the stream failed"))
+            };
+            return Some((reply, (latest, told)));
+        }
+        None
+    })
+}
+
+async fn run<P: Protocol>(call: &Call, mut messages: Messages, news: &watch::Sender<News>) -> Result<(), Refusal> {
+    let limits = &call.server.limits;
+    let (protocol, format) = {
+        let first = timeout(limits.read_timeout, messages.next(1)).await.map_err(|_| too_slow())??;
+        let (Block { buffer, messages }, _memory) = first.ok_or_else(|| invalid("the stream has no first message"))?;
+        P::open(buffer.slice(messages[0].clone()), &call.inlet.table, limits)?
+    };
+    let (intake, origin) = (call.inlet.intake(format, Freshness::Latest).await?, Origin::new());
+    news.send_modify(|news| news.stream = Some(origin.id.clone()));
+    tokio::select! {
+        end = take_all(&protocol, &intake, messages, origin, news) => end,
+        Err(refusal) = dismiss(call, &intake, news) => Err(refusal),
+    }
+}
+
+async fn take_all<P: Protocol>(
+    protocol: &P,
+    intake: &Intake,
+    mut messages: Messages,
+    mut origin: Origin,
+    news: &watch::Sender<News>,
+) -> Result<(), Refusal> {
+    let mut offset = Acked::NOTHING.offset;
+    let next_offset = |offset: i64| format!("offset {}", offset.saturating_add(1));
+    while let Some((block, mut memory)) =
+        messages.next(usize::MAX).await.map_err(|refusal| refusal.at(next_offset(offset)))?
+    {
+        let received = Instant::now();
+        // A part that fails is halved, until all before the bad message are acked.
+        let mut parts = vec![&block.messages[..]];
+        while let Some(part) = parts.pop() {
+            let room = intake.room(block.buffer.len()).await;
+            let decoded = protocol.decode(intake, &block.buffer, part, offset);
+            match decoded.and_then(|(batches, last)| Ok((intake.check(batches, &origin)?, last))) {
+                Ok((checked, last)) => {
+                    memory.resize(block.buffer.len() + checked.bytes());
+                    intake.append(checked, room, &mut origin).await?;
+                    offset = last;
+                    news.send_modify(|news| news.acked = Acked { offset, rows: origin.rows });
+                }
+                Err(refusal) if part.len() == 1 => return Err(refusal.at(next_offset(offset))),
+                Err(_) => parts.extend([&part[part.len() / 2..], &part[..part.len() / 2]]),
+            }
+        }
+        METRICS.ack_seconds.observe(received.elapsed().as_secs_f64());
+    }
+    Ok(())
+}
+
+/// Sends the close signal when the server drains or the table has changed, and ends a stream that stays.
+async fn dismiss(call: &Call, intake: &Intake, news: &watch::Sender<News>) -> Result<Infallible, Refusal> {
+    let why = tokio::select! {
+        () = call.server.reaches(Phase::ClosingStreams) => "the server is stopping",
+        () = intake.outdated() => "the table was dropped or changed",
+    };
+    let grace = call.server.limits.drain_timeout;
+    news.send_modify(|news| news.grace = Some(grace));
+    sleep(grace).await;
+    Err(Reason::Unavailable.because(why))
+}
