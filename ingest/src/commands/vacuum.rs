@@ -11,7 +11,7 @@ use zeroparser_cli::terminal::{counted, safe};
 use zeroparser_tables::Canceller;
 
 use super::{duration, store_at};
-use crate::delta::garbage;
+use crate::delta;
 use crate::files::unneeded_manifests;
 
 /// Remove the files that a table no longer needs
@@ -36,7 +36,8 @@ pub struct Vacuum {
 impl Vacuum {
     pub fn run(self, report: &Report, stop: &Canceller) -> Result<()> {
         let store = store_at(&self.location, stop)?;
-        let files = garbage(&store, self.retain, self.force, unneeded_manifests)?;
+        let vacuum = delta::Vacuum::new(&store, self.retain, self.force, unneeded_manifests)?;
+        let files = if self.dry_run { vacuum.garbage() } else { vacuum.claim() }?;
         let (mut count, mut bytes) = (0, 0);
         report.hide_progress();
         for files in files.chunks(1000).take_while(|_| !stop.is_cancelled()) {

@@ -51,6 +51,8 @@ impl Action {
 /// One line that any writer wrote. Other actions are of no use to us.
 #[derive(Deserialize)]
 pub(super) struct Line<A = Add> {
+    #[serde(rename = "commitInfo")]
+    pub commit_info: Option<Value>,
     pub protocol: Option<Protocol>,
     #[serde(rename = "metaData")]
     pub metadata: Option<Metadata>,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::Table;
 use super::contents::with_snapshot;
-use super::table::LOG;
+use super::table::{LOG, commit_path};
 use crate::store::Store;
 
 /// The version of the checkpoint that readers start from, or 0.
@@ -38,11 +38,16 @@ pub(super) fn remove_expired(table: &Table) -> Result<SystemTime> {
     if table.metadata().properties().enable_expired_log_cleanup == Some(false) {
         return Ok(now);
     }
+    let age = |file: &ObjectMeta| now.duration_since(file.last_modified.into()).unwrap_or_default();
+    let expiry = |file: &ObjectMeta| now.checked_add(retention - age(file)).unwrap_or(now);
+    // A young table's log can be long, and need not be listed.
+    if let Some(first) = store.head(&commit_path(0))?.filter(|first| age(first) < retention) {
+        return Ok(expiry(&first));
+    }
     let last = last(store)?;
     let listed = store.list(Some(&Path::from(LOG)))?;
     let mut files: Vec<_> = listed.iter().filter_map(|file| Some((versioned(file)?, file))).collect();
     files.sort_by_key(|&(name, _)| name);
-    let age = |file: &ObjectMeta| now.duration_since(file.last_modified.into()).unwrap_or_default();
     let young = files.iter().find(|((_, ending), file)| *ending == "json" && age(file) < retention);
     let end = young.map_or(u64::MAX, |((version, _), _)| *version);
 
@@ -54,8 +59,7 @@ pub(super) fn remove_expired(table: &Table) -> Result<SystemTime> {
     let kept = kept.map_or(0, |((version, _), _)| *version);
     let expired = files.iter().filter(|((version, _), _)| *version < kept);
     store.delete(&expired.map(|(_, file)| file.location.clone()).collect::<Vec<_>>())?;
-    let left = young.map(|(_, file)| retention - age(file)).unwrap_or_default();
-    Ok(now.checked_add(left).unwrap_or(now))
+    Ok(young.map_or(now, |(_, file)| expiry(file)))
 }
 
 /// The version in the name of a file of the log, and what follows it.

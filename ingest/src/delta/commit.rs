@@ -1,14 +1,14 @@
 //! Racing other writers for the next version.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
 use super::table::{Attempt, Removed};
 use super::{Action, GRACE, NewFile, Table};
 
-/// An older file is looked for before it is committed, since a forced `vacuum` spares nothing.
+/// An older file is looked for before it is committed, since another program may have vacuumed without a word.
 const TRUSTED_AGE: Duration = Duration::from_secs(1);
 
 /// The longest pause after a lost race. It doesn't grow with the losses, which would starve the unlucky.
@@ -31,8 +31,8 @@ impl Table {
             let older: Vec<_> = files.iter().filter(|file| file.age() > TRUSTED_AGE).map(|file| &file.path).collect();
             let are_there = self.store().has_all(&older)?;
             let removed = self.refresh()?;
-            let safe_age = self.metadata().file_retention()?.max(GRACE) / 2;
-            let are_safe = are_there && files.iter().all(|file| file.age() < safe_age);
+            let are_safe = are_there
+                && files.iter().map(|file| file.written).min().map_or(Ok(true), |oldest| self.has_spared(oldest))?;
             let removed = if may_have_counted { Removed::Unknown } else { removed };
             let Some(actions) = decide(self, removed)?.filter(|_| are_safe) else {
                 if !may_have_counted {
@@ -46,6 +46,14 @@ impl Table {
                 Attempt::Unknown => may_have_counted = true,
             }
         }
+    }
+
+    /// Whether an uncommitted file that was `written` then is safe from every `vacuum` up to this version.
+    ///
+    /// `vacuum` commits before it removes anything, so a writer that was paused has to come here again.
+    pub fn has_spared(&self, written: SystemTime) -> Result<bool> {
+        let safe_age = self.metadata().file_retention()?.max(GRACE) / 2;
+        Ok(written.elapsed().unwrap_or_default() < safe_age && self.forced_vacuum.is_none_or(|met| met < written))
     }
 
     /// Removes files that no commit can refer to. What can't be removed is left for `vacuum`.

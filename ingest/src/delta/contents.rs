@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result};
-use arrow_array::Array;
-use arrow_array::BooleanArray;
+use arrow_array::{Array, BooleanArray};
 use arrow_select::filter::filter_record_batch;
 use delta_kernel::actions::get_commit_schema;
 use delta_kernel::arrow::json::writer::{LineDelimited, WriterBuilder};
@@ -24,16 +23,25 @@ pub struct Contents {
     pub table: Table,
     /// In the order in which they were added, as far as the log still shows it.
     pub files: Vec<Add>,
-    /// The files that have left the table within its retention.
-    pub removed: Vec<Remove>,
+    /// The files that have left the table within its retention, if they were asked for.
+    pub(super) removed: Vec<Remove>,
 }
 
 impl Contents {
     /// Those of the latest version. It is an error if there is no table.
     pub fn read(store: &Store) -> Result<Self> {
+        Self::replayed(store, &["add"])
+    }
+
+    /// The same, with the removed files. A checkpoint may have many more of those than of others.
+    pub(super) fn with_removed(store: &Store) -> Result<Self> {
+        Self::replayed(store, &["add", "remove"])
+    }
+
+    fn replayed(store: &Store, of_checkpoint: &[&str]) -> Result<Self> {
         let found = with_snapshot(store, |snapshot| {
             let (mut files, mut removed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-            replay(store, snapshot, &["add", "remove"], |Line { add, remove, .. }| {
+            replay(store, snapshot, &["add", "remove"], of_checkpoint, |Line { add, remove, .. }| {
                 files.extend(add.filter(|add| seen.insert((add.path.decoded(), add.deletion_vector.clone()))));
                 removed.extend(remove.filter(|gone| seen.insert((gone.path.decoded(), gone.deletion_vector.clone()))));
             })?;
@@ -51,8 +59,7 @@ pub(super) fn with_snapshot<T>(store: &Store, read: impl Fn(&SnapshotRef) -> Res
         Err(KernelError::EmptyLog) => Ok(None),
         snapshot => read(&snapshot?).map(Some),
     };
-    // A bucket's failure has had its own repeats.
-    let is_race = |error: &anyhow::Error| !store.may_recover_from(error);
+    let is_race = |error: &anyhow::Error| !store.is_outage(error);
     let read =
         || (1..READINGS).fold(once(), |outcome, _| if outcome.as_ref().is_err_and(is_race) { once() } else { outcome });
     store.retrying(read).with_context(|| format!("{store}: can't read the table's log"))
@@ -68,7 +75,7 @@ fn without_backtrace(error: KernelError) -> KernelError {
 /// Every source's position.
 pub(super) fn positions(store: &Store, snapshot: &Snapshot) -> Result<BTreeMap<String, Txn>> {
     let mut positions = BTreeMap::new();
-    replay(store, snapshot, &["txn"], |line| {
+    replay(store, snapshot, &["txn"], &["txn"], |line| {
         if let Some(txn) = line.txn {
             positions.entry(txn.app_id.clone()).or_insert(txn);
         }
@@ -76,9 +83,19 @@ pub(super) fn positions(store: &Store, snapshot: &Snapshot) -> Result<BTreeMap<S
     Ok(positions)
 }
 
-/// Hands on the actions with these `names`, from the newest commit back to the checkpoint.
-fn replay(store: &Store, snapshot: &Snapshot, names: &[&str], mut take: impl FnMut(Line)) -> Result<()> {
-    for batch in snapshot.log_segment().read_actions(store.engine().as_ref(), get_commit_schema().project(names)?)? {
+/// Hands on the actions with these names, from the newest commit back to the checkpoint.
+fn replay(
+    store: &Store,
+    snapshot: &Snapshot,
+    of_commits: &[&str],
+    of_checkpoint: &[&str],
+    mut take: impl FnMut(Line),
+) -> Result<()> {
+    let (commits, checkpoint) = (get_commit_schema().project(of_commits)?, get_commit_schema().project(of_checkpoint)?);
+    let (log, engine) = (snapshot.log_segment(), store.engine().as_ref());
+    for batch in
+        log.read_actions_with_projected_checkpoint_actions(engine, commits, checkpoint, None, None, None, None)?.actions
+    {
         let batch = ArrowEngineData::try_from_engine_data(batch?.actions)?;
         let batch = batch.record_batch();
         let is_wanted = |row| Some(batch.columns().iter().any(|actions| actions.is_valid(row)));

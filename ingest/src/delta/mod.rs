@@ -23,4 +23,4 @@ pub use self::schema::{Column, Kind, Nested};
 pub use self::statistics::NewFile;
 pub use self::table::Table;
 pub use self::upkeep::Upkeep;
-pub use self::vacuum::{GRACE, garbage};
+pub use self::vacuum::{GRACE, Vacuum};

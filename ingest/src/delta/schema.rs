@@ -87,7 +87,7 @@ impl Column {
         for Self { name, .. } in columns {
             if let Some(first) = seen.insert(name.to_lowercase(), name) {
                 return Err(wrong_call(format!(
-                    "the columns \"{prefix}{first}\" and \"{prefix}{name}\" have one name to Delta; --rename changes one"
+                    "the columns \"{prefix}{first}\" and \"{prefix}{name}\" are one to Delta; --rename changes a name"
                 )));
             }
         }
@@ -160,7 +160,8 @@ impl Kind {
         }
     }
 
-    fn to_arrow(&self, column: &str) -> Result<DataType> {
+    /// The type that data files have for it. Errors name `column`.
+    pub fn to_arrow(&self, column: &str) -> Result<DataType> {
         let field =
             |name: &str, kind: &Self, is_nullable| anyhow::Ok(Field::new(name, kind.to_arrow(column)?, is_nullable));
         Ok(match self {

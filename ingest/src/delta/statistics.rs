@@ -29,7 +29,7 @@ const ENDING: &str = ".zeroparser.parquet";
 pub struct NewFile {
     pub path: Path,
     pub add: Add,
-    written: SystemTime,
+    pub(super) written: SystemTime,
 }
 
 impl NewFile {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 use delta_kernel::Snapshot;
@@ -14,6 +15,9 @@ use super::{Action, Metadata, Txn, features};
 use crate::store::{Claim, Store};
 
 pub(super) const LOG: &str = "_delta_log";
+
+/// The operation of the commit by which `vacuum` says that it may take files of any age.
+pub(super) const FORCED_VACUUM: &str = "FORCED VACUUM";
 
 /// From more commits behind than this, a checkpoint is the shorter way to the latest.
 const FOLLOWED: usize = 200;
@@ -31,6 +35,8 @@ pub struct Table {
     positions: BTreeMap<String, Txn>,
     /// The newest checkpoint that this view knows of.
     pub(super) checkpoint: u64,
+    /// When this view last met the commit of a forced `vacuum`.
+    pub(super) forced_vacuum: Option<SystemTime>,
 }
 
 /// How a try at the next version ended.
@@ -38,7 +44,7 @@ pub(super) enum Attempt {
     Won,
     /// Another writer took the version.
     Lost,
-    /// The log before the commit has expired, so it may or may not count. The table has been read anew, and shows which.
+    /// The log before the commit has expired, so it may or may not count. The table, read anew, shows which.
     Unknown,
 }
 
@@ -92,6 +98,7 @@ impl Table {
             metadata: Arc::new(serde_json::from_value(serde_json::to_value(configuration.metadata())?)?),
             positions: contents::positions(store, snapshot)?,
             checkpoint: snapshot.log_segment().checkpoint_version.unwrap_or(0),
+            forced_vacuum: None,
         })
     }
 
@@ -159,7 +166,9 @@ impl Table {
 
     fn reload(&mut self) -> Result<()> {
         match Self::open(&self.store).context("the table was dropped or damaged during the run")? {
-            Some(table) if table.metadata.id == self.metadata.id => *self = table,
+            Some(table) if table.metadata.id == self.metadata.id => {
+                *self = Self { forced_vacuum: self.forced_vacuum, ..table }
+            }
             _ => bail!("{}: the table was dropped or replaced during the run", self.store),
         }
         Ok(())
@@ -175,6 +184,9 @@ impl Table {
                     bail!("{}: the table was replaced during the run", self.store);
                 }
                 self.metadata = Arc::new(metadata);
+            }
+            if line.commit_info.is_some_and(|info| info["operation"] == FORCED_VACUUM) {
+                self.forced_vacuum = Some(SystemTime::now());
             }
             if let Some(protocol) = line.protocol {
                 self.protocol = protocol;

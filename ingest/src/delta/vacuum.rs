@@ -10,61 +10,85 @@ use serde::de::IgnoredAny;
 use zeroparser_cli::exit::wrong_call;
 
 use super::actions::{Line, Remove, millis};
-use super::table::LOG;
+use super::table::{FORCED_VACUUM, LOG};
 use super::{Contents, Table};
 use crate::store::{Draft, Store};
 
 /// However short a table's retention, a file that may be a running writer's is kept this long.
 pub const GRACE: Duration = Duration::from_secs(3600);
 
-/// Finds the files that have been out of the table for longer than `retention`, or were never in it and are as old.
-///
-/// `unneeded` picks the sources' own files that no position refers to.
-pub fn garbage(
-    store: &Store,
-    retention: Option<Duration>,
-    is_forced: bool,
-    unneeded: impl FnOnce(&Table, &[ObjectMeta]) -> Result<HashSet<Path>>,
-) -> Result<Vec<ObjectMeta>> {
-    let table = Table::open(store)?.with_context(|| format!("there is no Delta table at {store}"))?;
-    table.check_protocol()?;
-    let own = table.metadata().file_retention()?;
-    let retention = retention.unwrap_or(own);
-    if retention < own && !is_forced {
-        return Err(wrong_call(format!(
-            "--retain is under the table's own retention of {}, so readers and running writers could lose files; \
-             --force allows it",
-            humantime::format_duration(own)
-        )));
-    }
-    let now = SystemTime::now();
-    let before = |age: Duration| now.checked_sub(age).map_or(0, millis);
-    let (removed_before, written_before) =
-        (before(retention), before(if is_forced { retention } else { retention.max(GRACE) }));
+/// Picks, among the listed files, the sources' own that no position of the table refers to.
+type Unneeded = fn(&Table, &[ObjectMeta]) -> Result<HashSet<Path>>;
 
-    // Listed before the log is read, so a file that is committed meanwhile is known as the table's.
-    let listed = store.list(None)?;
-    let Contents { table, files, mut removed } = Contents::read(store)?;
-    table.check_protocol()?;
-    if retention > own {
-        removed.extend(removed_since(store, &listed, removed_before)?);
-    }
-    // Files are known by their own names, which holds however the log spells the way to them.
-    let (expired, recent): (Vec<_>, Vec<_>) =
-        removed.iter().partition(|gone| gone.deletion_timestamp.is_some_and(|time| time <= removed_before));
-    let paths = files.iter().map(|file| &file.path).chain(recent.iter().map(|gone| &gone.path));
-    let needed: HashSet<_> = paths.map(|path| path.file_name()).collect();
-    let expired: HashSet<_> = expired.iter().map(|gone| gone.path.decoded()).collect();
+/// The search for the files that have been out of a table for longer than a retention, or were never in it and are as
+/// old.
+pub struct Vacuum {
+    table: Table,
+    listed: Vec<ObjectMeta>,
+    unneeded: Unneeded,
+    retention: Duration,
+    /// The age under which a file that was never committed is kept.
+    grace: Duration,
+    started: SystemTime,
+}
 
-    let (unneeded, inner_tables) = (unneeded(&table, &listed)?, inner_tables(&listed));
-    let is_garbage = |file: &ObjectMeta| {
-        let (path, is_old) = (&file.location, file.last_modified.timestamp_millis() <= written_before);
-        let is_data = is_data(path, &table.metadata().partition_columns)
-            && !inner_tables.iter().any(|folder| path.as_ref().starts_with(folder));
-        let is_needed = path.filename().is_some_and(|name| needed.contains(name));
-        is_data && !is_needed && (is_old || expired.contains(path.as_ref())) || is_old && unneeded.contains(path)
-    };
-    Ok(listed.iter().filter(|file| is_garbage(file)).cloned().collect())
+impl Vacuum {
+    /// Lists the table's files. Without a `retention`, the table's own holds.
+    pub fn new(store: &Store, retention: Option<Duration>, is_forced: bool, unneeded: Unneeded) -> Result<Self> {
+        let table = Table::open(store)?.with_context(|| format!("there is no Delta table at {store}"))?;
+        table.check_protocol()?;
+        let own = table.metadata().file_retention()?;
+        let retention = retention.unwrap_or(own);
+        if retention < own && !is_forced {
+            return Err(wrong_call(format!(
+                "--retain is under the table's own retention of {}, so readers and running writers could lose files; \
+                 --force allows it",
+                humantime::format_duration(own)
+            )));
+        }
+        let (grace, started) = (if is_forced { retention } else { retention.max(GRACE) }, SystemTime::now());
+        Ok(Self { table, listed: store.list(None)?, unneeded, retention, grace, started })
+    }
+
+    /// The listed files that can now be removed. If there are any, it first commits: a writer that is about to commit
+    /// one of them then loses its race, and finds that the file may be gone.
+    pub fn claim(mut self) -> Result<Vec<ObjectMeta>> {
+        if self.garbage()?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_forced = self.grace < self.table.metadata().file_retention()?.max(GRACE);
+        let decide = |table: &Table, _| table.check_protocol().map(|()| Some(Vec::new()));
+        self.table.commit(if is_forced { FORCED_VACUUM } else { "VACUUM START" }, &[], decide)?;
+        self.garbage()
+    }
+
+    /// The listed files that the latest version has no need of.
+    pub fn garbage(&self) -> Result<Vec<ObjectMeta>> {
+        let before = |age: Duration| self.started.checked_sub(age).map_or(0, millis);
+        let (store, removed_before, written_before) = (self.table.store(), before(self.retention), before(self.grace));
+        let Contents { table, files, mut removed } = Contents::with_removed(store)?;
+        table.check_protocol()?;
+        if self.retention > table.metadata().file_retention()? {
+            removed.extend(removed_since(store, &self.listed, removed_before)?);
+        }
+        // Files are known by their own names, which holds however the log spells the way to them.
+        let (expired, recent): (Vec<_>, Vec<_>) =
+            removed.iter().partition(|gone| gone.deletion_timestamp.is_some_and(|time| time <= removed_before));
+        let paths = files.iter().map(|file| &file.path).chain(recent.iter().map(|gone| &gone.path));
+        let needed: HashSet<_> = paths.map(|path| path.file_name()).collect();
+        let expired: HashSet<_> = expired.iter().map(|gone| gone.path.decoded()).collect();
+
+        let (unneeded, inner_tables) = ((self.unneeded)(&table, &self.listed)?, inner_tables(&self.listed));
+        let is_garbage = |file: &&ObjectMeta| {
+            let (path, is_old) = (&file.location, file.last_modified.timestamp_millis() <= written_before);
+            let is_needed = path.filename().is_some_and(|name| needed.contains(name))
+                || inner_tables.iter().any(|folder| path.as_ref().starts_with(folder));
+            let is_abandoned = is_data(path, &table.metadata().partition_columns) || unneeded.contains(path);
+            let has_expired = expired.contains(path.as_ref()) && !path.prefix_matches(&Path::from(LOG));
+            !is_needed && (has_expired || is_old && is_abandoned)
+        };
+        Ok(self.listed.iter().filter(is_garbage).cloned().collect())
+    }
 }
 
 /// A checkpoint forgets a removal after the table's own retention, but the commits still have it.

@@ -1,7 +1,7 @@
 //! The positions of input files in one table: those that are committed, and those of the next commit.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use object_store::ObjectMeta;
@@ -15,17 +15,14 @@ use crate::sink::{Progress, Sink};
 /// The name of the source in a table's `txn`. In a rejects table, `/` and the id of the rows' table follow.
 pub const SOURCE: &str = "zeroparser.files";
 
-/// After this long, a manifest that lost its race is written again, so that `vacuum` can't have taken it.
-const PROPOSAL_AGE: Duration = Duration::from_secs(10);
-
 pub struct Ledger {
     source: String,
     committed: Manifest,
     pending: Positions,
     /// The manifest that has the pending positions, and when it was written.
     proposed: Option<(Manifest, SystemTime)>,
-    /// The ids, the hashes of the paths, and the heads of the files that are being landed. Another writer's commit is in
-    /// the way only if it has one of them.
+    /// The ids, the hashes of the paths, and the heads of the files that are being landed. Another writer's commit is
+    /// in the way only if it has one of them.
     watched: HashSet<u64>,
 }
 
@@ -111,11 +108,10 @@ impl Progress for Ledger {
             }
             (self.committed, self.proposed) = (latest, None);
         }
-        let proposed =
-            match self.proposed.take().filter(|(_, written)| written.elapsed().is_ok_and(|age| age < PROPOSAL_AGE)) {
-                Some(proposed) => proposed,
-                None => (self.committed.save(table.store(), &self.pending)?, SystemTime::now()),
-            };
+        let proposed = match self.proposed.take() {
+            Some((manifest, written)) if table.has_spared(written)? => (manifest, written),
+            _ => (self.committed.save(table.store(), &self.pending)?, SystemTime::now()),
+        };
         Ok(self.proposed.insert(proposed).0.id().map(|id| vec![Txn::new(&self.source, id)]))
     }
 }

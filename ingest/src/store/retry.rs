@@ -1,9 +1,10 @@
 //! Trying again while a bucket doesn't answer.
 
+use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fmt, iter, thread};
 
 use anyhow::Result;
 use delta_kernel::KernelError;
@@ -44,10 +45,36 @@ impl Patience {
     }
 }
 
+/// A store's failure that is not tried again, in words that say each cause once.
+#[derive(Debug)]
+struct GivenUp(String);
+
+impl GivenUp {
+    fn of(error: &object_store::Error) -> Self {
+        let causes = iter::successors(Some(error as &dyn Error), |&cause| cause.source());
+        let (text, root) = (error.to_string(), causes.last().map(|root| root.to_string()).unwrap_or_default());
+        Self(if text.contains(&root) { text } else { format!("{text}: {root}") })
+    }
+}
+
+impl fmt::Display for GivenUp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Error for GivenUp {}
+
 impl Store {
-    /// Whether the failure is one that passes. A disk's failures don't.
-    pub fn may_recover_from(&self, error: &anyhow::Error) -> bool {
-        self.folder.is_none() && error.chain().any(may_pass)
+    /// Timeouts, lost connections and a server's errors are all `Generic`. Refusals have variants of their own, and a
+    /// disk's failures don't pass.
+    fn may_pass(&self, error: &anyhow::Error) -> bool {
+        self.folder.is_none() && matches!(store_error(error), Some(object_store::Error::Generic { .. }))
+    }
+
+    /// Whether [`retrying`](Self::retrying) has dealt with the failure, or will.
+    pub fn is_outage(&self, error: &anyhow::Error) -> bool {
+        error.is::<GivenUp>() || self.may_pass(error)
     }
 
     /// Runs `work`, and again for as long as it fails in a way that may pass.
@@ -61,8 +88,8 @@ impl Store {
                 }
                 Err(error) => error,
             };
-            if !self.may_recover_from(&error) || started.elapsed() >= self.patience.limit() {
-                return Err(error);
+            if !self.may_pass(&error) || started.elapsed() >= self.patience.limit() {
+                return Err(store_error(&error).map(GivenUp::of).map_or(error, Into::into));
             }
             if !has_warned && started.elapsed() > LONGEST_PAUSE {
                 has_warned = true;
@@ -74,11 +101,13 @@ impl Store {
     }
 }
 
-/// Timeouts, lost connections and a server's errors are all `Generic`. Refusals have variants of their own.
-fn may_pass(cause: &(dyn std::error::Error + 'static)) -> bool {
-    let is_generic = |error: &object_store::Error| matches!(error, object_store::Error::Generic { .. });
-    match cause.downcast_ref::<KernelError>().or_else(|| cause.downcast_ref::<Box<KernelError>>().map(Box::as_ref)) {
-        Some(KernelError::ObjectStore(error)) => is_generic(error),
-        _ => cause.downcast_ref().is_some_and(is_generic),
-    }
+/// The store's own error, wherever the kernel has put it.
+fn store_error(error: &anyhow::Error) -> Option<&object_store::Error> {
+    error.chain().find_map(|cause| {
+        match cause.downcast_ref::<KernelError>().or_else(|| cause.downcast_ref::<Box<KernelError>>().map(Box::as_ref))
+        {
+            Some(KernelError::ObjectStore(error)) => Some(error),
+            _ => cause.downcast_ref(),
+        }
+    })
 }

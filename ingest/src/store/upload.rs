@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use futures::TryStreamExt;
 use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::{NamedTempFile, PersistError, TempPath};
 
 use super::{RUNTIME, Store};
 
@@ -47,16 +47,7 @@ impl Store {
     /// Starts the file `path`, which no other writer uses.
     pub fn draft(&self, path: Path) -> Result<Draft> {
         let create = || match &self.folder {
-            Some(root) => {
-                let file = root.join(path.as_ref());
-                let folder = file.parent().unwrap_or(root);
-                fs::create_dir_all(folder)?;
-                // Made as any file is, since a temporary one could be read only by its owner.
-                tempfile::Builder::new()
-                    .prefix("part-")
-                    .suffix(Draft::ENDING)
-                    .make_in(folder, |path| File::create_new(path))
-            }
+            Some(root) => draft_beside(&root.join(path.as_ref())),
             None => NamedTempFile::new(),
         };
         let file = create().with_context(|| format!("{self}: can't write {path}"))?;
@@ -115,10 +106,51 @@ impl Store {
     }
 }
 
+fn draft_beside(path: &LocalPath) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    // Made as any file is, since a temporary one could be read only by its owner.
+    tempfile::Builder::new().prefix("part-").suffix(Draft::ENDING).make_in(folder, |path| File::create_new(path))
+}
+
 fn rename(file: NamedTempFile, root: &LocalPath, path: &LocalPath) -> io::Result<()> {
     file.as_file().sync_all()?;
-    file.persist(path)?;
+    match file.persist(path) {
+        // `vacuum` has taken the draft, whose bytes are still open here.
+        Err(PersistError { error, mut file }) if error.kind() == io::ErrorKind::NotFound => {
+            let mut copy = draft_beside(path)?;
+            file.rewind()?;
+            io::copy(&mut file, &mut copy)?;
+            copy.as_file().sync_all()?;
+            copy.persist(path)?
+        }
+        renamed => renamed?,
+    };
     // A partition's folders may be new too. Only Unix can sync a folder.
     let mut folders = path.ancestors().skip(1).take_while(|folder| cfg!(unix) && folder.starts_with(root));
     folders.try_for_each(|folder| File::open(folder)?.sync_all())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::time::Duration;
+
+    use zeroparser_tables::Canceller;
+
+    use super::*;
+    use crate::store::Patience;
+
+    #[test]
+    fn a_draft_that_was_removed_is_still_published_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let store =
+            Store::at(folder.path().to_str().unwrap(), Patience::new(Duration::ZERO, &Canceller::new())).unwrap();
+        let mut draft = store.draft("day=1/a.parquet".into()).unwrap();
+        draft.write_all(b"first ").unwrap();
+        fs::remove_dir_all(folder.path().join("day=1")).unwrap();
+        draft.write_all(b"second").unwrap();
+        store.publish(draft).unwrap();
+        assert_eq!(fs::read(folder.path().join("day=1/a.parquet")).unwrap(), b"first second");
+        assert_eq!(store.list(None).unwrap().len(), 1);
+    }
 }

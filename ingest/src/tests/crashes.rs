@@ -12,8 +12,8 @@ use crate::delta::{Contents, Effort, optimize};
 const PASSING: [Fault; 2] = [Fault::Unavailable, Fault::LostReply];
 const LASTING: [Fault; 3] = [Fault::KilledBefore, Fault::KilledAfter, Fault::Full];
 
-/// Runs `work` on a copy of `start` once for each of its calls, with that call failing in one of the ways of `faults`. A
-/// write fails in all of them, since they differ only there. `check` gets the copy and what `work` gave.
+/// Runs `work` on a copy of `start` once for each of its calls, with that call failing in one of the ways of `faults`.
+/// A write fails in all of them, since they differ only there. `check` gets the copy and what `work` gave.
 fn fail_each_call(
     start: &World,
     faults: &[Fault],

@@ -1,6 +1,6 @@
 //! A writer is paused at its worst moment, while others change the table.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -37,7 +37,7 @@ const COMMIT: &str = "put _delta_log/0";
 #[test]
 fn a_writer_drops_the_rows_that_another_landed_first() {
     let world = half_landed();
-    let (outcome, _) = land_paused(&world, COMMIT, "", |world| drop(world.land("in", "--commit-rows 1")));
+    let (outcome, _) = land_paused(&world, COMMIT, "", |world| _ = world.land("in", "--commit-rows 1"));
     assert_eq!(outcome.unwrap().committed.rows, 0);
     world.assert_ids(1..5, "");
     assert_eq!(world.paths("part-").len(), 3);
@@ -49,7 +49,7 @@ fn two_writers_reject_a_record_once() {
         let world = half_landed();
         world.land("in", "--rejects bad");
         world.append("in/b", &[events(5..6), vec![BAD.to_vec()], events(6..7)].concat());
-        land_paused(&world, call, "--rejects bad", |world| drop(world.land("in", "--rejects bad --commit-rows 1")))
+        land_paused(&world, call, "--rejects bad", |world| _ = world.land("in", "--rejects bad --commit-rows 1"))
             .0
             .unwrap();
         world.assert_ids(1..7, call);
@@ -61,7 +61,7 @@ fn two_writers_reject_a_record_once() {
 fn a_race_with_a_writer_of_other_files_writes_no_data_again() {
     let world = half_landed();
     world.append("other/a", &events(5..7));
-    let (outcome, script) = land_paused(&world, COMMIT, "", |world| drop(world.land("other", "")));
+    let (outcome, script) = land_paused(&world, COMMIT, "", |world| _ = world.land("other", ""));
     assert_eq!((outcome.unwrap().committed.rows, script.count("put part-"), script.count(COMMIT)), (2, 1, 2));
     assert_eq!(world.land("in", "").committed.commits + world.land("other", "").committed.commits, 0);
     world.assert_ids(1..7, "");
@@ -127,14 +127,37 @@ fn a_commit_whose_version_has_come_and_expired_is_made_again() {
 
 #[test]
 fn a_file_that_vacuum_took_during_a_pause_is_written_again() {
-    let world = half_landed();
-    let vacuum = |world: &World| {
+    let ours = |world: &World| World::vacuum_all(&world.store("rows")).unwrap();
+    // Another program says nothing that we understand, and leaves the positions alone.
+    let theirs = |world: &World| {
         thread::sleep(Duration::from_millis(1100));
-        World::vacuum_all(&world.store("rows")).unwrap();
-        world.set(&[("comment", "the writer loses its race")]);
+        let (store, files) = (world.store("rows"), Contents::read(&world.store("rows")).unwrap().files);
+        let abandoned = world.paths("part-").into_iter().filter(|path| *path != files[0].path.decoded());
+        store.delete(&abandoned.map(Into::into).collect::<Vec<_>>()).unwrap();
+        world.set(&[("comment", "vacuumed")]);
     };
-    let (outcome, script) = land_paused(&world, COMMIT, "", vacuum);
-    assert_eq!((outcome.unwrap().committed.rows, script.count("put part-")), (2, 2));
+    for (call, vacuum) in [(COMMIT, ours as fn(&World)), ("put _zeroparser", ours), (COMMIT, theirs)] {
+        let world = half_landed();
+        let (outcome, script) = land_paused(&world, call, "", vacuum);
+        assert_eq!((outcome.unwrap().committed.rows, script.count("put part-")), (2, 2));
+        world.assert_ids(1..5, call);
+        assert_eq!(world.land("in", "").committed.commits, 0);
+    }
+}
+
+#[test]
+fn a_forced_vacuum_keeps_what_is_committed_while_it_looks() {
+    let world = half_landed();
+    let (arrived, has_arrived) = mpsc::channel();
+    let (resume, is_resumed) = mpsc::channel();
+    let pause = move || arrived.send(()).map(|()| is_resumed.recv().unwrap()).unwrap();
+    let other = world.clone();
+    let writer = thread::spawn(move || other.land_with("in", "", &Script::pausing(COMMIT, pause)).unwrap());
+    has_arrived.recv().unwrap();
+    let finish = move || resume.send(()).map(|()| _ = writer.join().unwrap()).unwrap();
+    let script = Script::pausing(COMMIT, finish);
+    World::vacuum_all(&world.store_with("rows", &script)).unwrap();
+    assert!(script.has_paused());
     world.assert_ids(1..5, "");
     assert_eq!(world.land("in", "").committed.commits, 0);
 }

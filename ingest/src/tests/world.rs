@@ -21,7 +21,7 @@ use zeroparser_tables::Canceller;
 use super::faults::{Faulty, Script};
 use crate::Cli;
 use crate::commands::Command;
-use crate::delta::{Action, Metadata, Table, garbage};
+use crate::delta::{Action, Metadata, Table, Vacuum};
 use crate::files::{Summary, unneeded_manifests};
 use crate::store::{Patience, Store};
 
@@ -109,7 +109,7 @@ impl World {
 
     /// Runs `vacuum --retain 0s --force`.
     pub fn vacuum_all(store: &Store) -> Result<()> {
-        let files = garbage(store, Some(Duration::ZERO), true, unneeded_manifests)?;
+        let files = Vacuum::new(store, Some(Duration::ZERO), true, unneeded_manifests)?.claim()?;
         store.delete(&files.into_iter().map(|file| file.location).collect::<Vec<_>>())
     }
 
