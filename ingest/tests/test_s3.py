@@ -11,7 +11,9 @@ from deltalake import DeltaTable
 
 
 def ids(table: str, minio: dict[str, str]) -> list[int]:
-    return sorted(DeltaTable(table, storage_options=minio).to_pyarrow_dataset().to_table(columns=["id"])["id"].to_pylist())
+    return sorted(
+        DeltaTable(table, storage_options=minio).to_pyarrow_dataset().to_table(columns=["id"])["id"].to_pylist()
+    )
 
 
 def test_two_writers_through_503s_and_lost_replies(yard: Yard, minio: dict[str, str]) -> None:

@@ -29,9 +29,6 @@ impl ColumnFlags {
         if words("time_unit").iter().any(|unit| unit.eq_ignore_ascii_case("ns")) {
             return refuse("--time-unit ns");
         }
-        if let Some(cast) = words("cast").iter().find(|cast| cast.to_lowercase().trim_end().ends_with("[ns]")) {
-            return refuse(&format!("--cast {cast}"));
-        }
         if let Some(target) = self.mapping.target()?
             && let Some(column) = target.schema().fields().iter().find(|column| has_nanoseconds(column))
         {

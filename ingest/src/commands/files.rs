@@ -24,6 +24,7 @@ use crate::store::{Patience, Store};
 #[command(mut_arg("inputs", |inputs| inputs.help("Capture files, or folders of them")))]
 #[command(after_help = "Examples:
   zeroparser-ingest files captures/ -s shop.proto -m Order --table lake/orders
+  zeroparser-ingest files traces/ --preset otlp-traces --table lake/spans --partition-by 'date(time)'
   zeroparser-ingest files captures/ -s shop.proto --table s3://lake/orders --rejects s3://lake/bad --follow")]
 pub struct Files {
     #[command(flatten)]
@@ -80,7 +81,8 @@ struct TableFlags {
 }
 
 impl Files {
-    pub fn run(self, report: &Report, stop: &Canceller) -> Result<()> {
+    pub fn run(mut self, report: &Report, stop: &Canceller) -> Result<()> {
+        self.schema.adopt(self.columns.mapping.options().preset())?;
         let patience = if self.follow { Duration::MAX } else { Patience::BRIEF };
         let summary = self.land(|location| Store::at(location, Patience::new(patience, stop)), report, stop)?;
         let Summary { committed, unknown_fields, truncated_nanos, tombstones, filtered, left_out } = summary;

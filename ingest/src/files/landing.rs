@@ -94,7 +94,7 @@ impl Landing<'_> {
         listing::list(self.inputs, &tables.filter_map(|store| Some(store.folder()?.to_owned())).collect::<Vec<_>>())
     }
 
-    /// The records' message, and what their framing adds to a new table. It is `None` if the run stops before it is known.
+    /// The records' message, and what their framing adds to a new table. It is `None` if the run stops first.
     fn find_message(&self, table: Option<&Table>) -> Result<Option<(MessageType, &'static [MetaColumn])>> {
         let of_table = || self.schema.as_ref()?.message(Terms::message_of(table?.metadata())?).ok();
         let named = self.message.clone().or_else(of_table);
@@ -194,6 +194,7 @@ impl Underway<'_> {
             rejected: self.destination.rejects.as_ref().map(|rejects| rejects.ledger.all()).unwrap_or_default(),
             read_through: &self.read_through,
             accepts_replaced: self.landing.accepts_replaced,
+            filter: &self.landing.reading.filter,
         };
         planner.plan(self.landing.list()?)
     }

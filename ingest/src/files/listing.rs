@@ -43,8 +43,8 @@ pub fn check(inputs: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// The files in the order given, each once. A folder stands for the files under it, sorted by name, except for names that
-/// begin with `.` or `_`, and for the folders of `tables`.
+/// The files in the order given, each once. A folder stands for the files under it, sorted by name, except for names
+/// that begin with `.` or `_`, and for the folders of `tables`.
 pub fn list(inputs: &[PathBuf], tables: &[PathBuf]) -> Result<Vec<Listed>> {
     let is_table = |entry: &DirEntry| {
         entry.file_type().is_dir() && fs::canonicalize(entry.path()).is_ok_and(|folder| tables.contains(&folder))

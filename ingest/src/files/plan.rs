@@ -63,6 +63,7 @@ pub struct Planner<'a> {
     /// The stamps of files that this run has read to their ends.
     pub read_through: &'a HashMap<PathBuf, u64>,
     pub accepts_replaced: bool,
+    pub filter: &'a str,
 }
 
 /// The known files that are not at their paths, by their fingerprints' head, length and tail.
@@ -81,7 +82,8 @@ impl Planner<'_> {
         let mut work = BTreeMap::new();
         for (index, file) in listed.into_iter().enumerate() {
             let id = by_path.get(&*file.key()).copied();
-            let stamp = id.and_then(|id| self.landed.get(&id)?.stamp);
+            // With another filter the file is opened, and refused.
+            let stamp = id.and_then(|id| self.landed.get(&id).filter(|position| position.filter == self.filter)?.stamp);
             if stamp == Some(file.stamp) || self.read_through.get(&file.canonical) == Some(&file.stamp) {
                 found.extend(id);
             } else if let Some(id) = id

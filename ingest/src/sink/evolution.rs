@@ -112,7 +112,10 @@ fn filled(fields: &Fields, columns: &Fields, prefix: &str) -> Result<Fields> {
     }
     let filled = columns.iter().zip(sources).filter_map(|(column, source)| match source {
         Some(field) => Some(narrowed(field, column, &format!("{prefix}{}", column.name()))),
-        None => fields.iter().any(|field| is_spread(field, column.name())).then(|| Ok(column.clone())),
+        None => fields
+            .iter()
+            .any(|field| is_spread(field, column.name()))
+            .then(|| Ok(retyped(column, column.data_type().clone()))),
     });
     filled.collect()
 }
@@ -134,5 +137,10 @@ fn narrowed(field: &Field, column: &FieldRef, path: &str) -> Result<FieldRef> {
         (DataType::Duration(_), DataType::Int64) => DataType::Duration(TimeUnit::Microsecond),
         (_, theirs) => theirs.clone(),
     };
-    Ok(Arc::new(column.as_ref().clone().with_data_type(data_type)))
+    Ok(retyped(column, data_type))
+}
+
+/// It has no metadata, since a decoder would follow a field number there.
+fn retyped(column: &Field, data_type: DataType) -> FieldRef {
+    Arc::new(Field::new(column.name(), data_type, column.is_nullable()))
 }

@@ -84,8 +84,8 @@ pub(super) fn pair<'a>(
                 let by_number =
                     numbered.map_or("no column".into(), |index| format!("column \"{prefix}{}\"", columns[index].name));
                 return Err(wrong_call(format!(
-                    "the field {prefix}{} belongs in {by_number} by its number {number}, but its name is that of column \
-                     \"{prefix}{}\"{}; --rename gives it another",
+                    "the field {prefix}{} belongs in {by_number} by its number {number}, but its name is that of \
+                     column \"{prefix}{}\"{}; --rename gives it another",
                     field.name,
                     columns[named].name,
                     theirs.map_or(String::new(), |theirs| format!(", which holds field number {theirs}")),

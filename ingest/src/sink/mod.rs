@@ -147,14 +147,20 @@ impl Sink {
             Some(layout) if layout.metadata == metadata => layout.clone(),
             _ => Arc::new(Layout::new(metadata.clone())?),
         };
-        let (mut builder, mut decoded) = (builder.cloned(), None);
-        // In another writer's table the columns' types lead, and a value that doesn't fit makes its record bad.
-        if let Some(builder) = builder.as_mut().filter(|_| by == MatchBy::Name) {
-            let target = evolution::target(schema, &layout.schema)?;
-            *builder = builder.clone().with_select([""; 0]).with_target_schema(target);
-            decoded = Some(builder.build()?.schema());
-        }
-        let conformer = Conformer::new(decoded.as_deref().unwrap_or(schema), &layout.schema, by)?;
+        let as_it_is = Conformer::new(schema, &layout.schema, by).map(|conformer| (builder.cloned(), conformer));
+        let (builder, conformer) = match builder.filter(|_| by == MatchBy::Name) {
+            None => as_it_is?,
+            // In another writer's table the columns' types lead, and a value that doesn't fit makes its record bad.
+            Some(builder) => {
+                let target = evolution::target(schema, &layout.schema)?;
+                let builder = builder.clone().with_select([""; 0]).with_target_schema(target);
+                match builder.build() {
+                    Ok(decoder) => (Some(builder), Conformer::new(&decoder.schema(), &layout.schema, by)?),
+                    // A preset takes no target, but its own types may suit.
+                    Err(error) => as_it_is.map_err(|_| error)?,
+                }
+            }
+        };
         Ok((metadata, Fit { layout, conformer, builder, new_fields }))
     }
 

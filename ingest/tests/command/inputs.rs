@@ -29,7 +29,7 @@ fn a_file_may_grow_by_any_number_of_bytes() {
             yard.append("in/a", piece);
             yard.run(&format!("files in -s event.proto -m Event --framing {framing} --table t --meta"));
         }
-        let row = |record: usize| json!({"id": record + 1, "name": "", "_file": "in/a", "_record": record, "_offset": offsets[record]});
+        let row = |n: usize| json!({"id": n + 1, "name": "", "_file": "in/a", "_record": n, "_offset": offsets[n]});
         assert_eq!(yard.rows("t"), [0, 1, 2].map(row), "{framing}");
     }
 }
@@ -162,8 +162,8 @@ fn the_rest_of_a_file_is_read_as_its_start_was() {
     let with_id = |schema: u8, id: u64| [vec![0, 0, 0, 0, schema, 0], number_field(1, id)].concat();
     yard.write("in/a", delimited([with_id(7, 1), with_id(8, 2)]));
     yard.land("--schema-id 7");
-    yard.append("in/a", delimited([with_id(7, 3)]));
     yard.says(&format!("{LAND} --schema-id 8"), 2, "landed in this table with --schema-id 7");
+    yard.append("in/a", delimited([with_id(7, 3)]));
     yard.says("files in -s event.proto --framing u32le --table t", 2, "landed with --framing varint");
     yard.run("files in -s event.proto --table t --schema-id 7");
     yard.assert_ids([1, 3]);

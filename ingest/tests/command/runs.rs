@@ -39,7 +39,10 @@ fn a_bad_record_stops_the_run_just_before_it() {
     yard.assert_ids(1..6);
     let mut rejects = yard.rows("bad");
     assert!(rejects[0]["error"].take().as_str().unwrap().contains("UTF-8"));
-    let expected = json!({"file": "in/a", "record": 3, "row": null, "offset": 9, "at": 2, "field": "name", "error": null, "payload": "1201ff"});
+    let expected = json!({
+        "file": "in/a", "record": 3, "row": null, "offset": 9, "at": 2, "field": "name", "error": null,
+        "payload": "1201ff",
+    });
     assert_eq!(rejects, [expected]);
 }
 

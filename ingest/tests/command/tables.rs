@@ -97,7 +97,8 @@ fn a_flag_that_differs_from_the_table_is_an_error() {
 fn bounds_cover_every_value_or_are_left_out() {
     let yard = Yard::new();
     let text = "syntax = 'proto3'; import 'google/protobuf/timestamp.proto'; message Part { int32 n = 1; }
-        message Event { uint64 big = 1; google.protobuf.Timestamp at = 2; float x = 3; float nan = 4; Part part = 5; repeated int32 list = 6; }";
+        message Event { uint64 big = 1; google.protobuf.Timestamp at = 2; float x = 3; float nan = 4;
+        Part part = 5; repeated int32 list = 6; }";
     yard.write("event.proto", text);
     let float = |number: u8, value: f32| [&[number << 3 | 5][..], &value.to_le_bytes()].concat();
     let at = |seconds: i64, nanos| bytes_field(2, [number_field(1, seconds as u64), number_field(2, nanos)].concat());
@@ -125,7 +126,9 @@ fn theirs(protocol: Value, columns: Value, properties: Value) -> Yard {
     let yard = Yard::new();
     let schema = json!({"type": "struct", "fields": columns}).to_string();
     let format = json!({"provider": "parquet", "options": {}});
-    let metadata = json!({"id": "1", "format": format, "schemaString": schema, "partitionColumns": [], "configuration": properties});
+    let metadata = json!({
+        "id": "1", "format": format, "schemaString": schema, "partitionColumns": [], "configuration": properties,
+    });
     yard.commit(&[json!({"protocol": protocol}), json!({"metaData": metadata})]);
     yard
 }
@@ -135,7 +138,8 @@ fn another_writers_table_is_filled_by_name_with_checked_conversions() {
     let id = json!({"name": "ID", "type": "byte", "nullable": false, "metadata": {"comment": "theirs", "rank": 1}});
     let took = json!({"name": "took", "type": "long", "nullable": true, "metadata": {}});
     let yard = theirs(json!({"minReaderVersion": 1, "minWriterVersion": 2}), json!([took, id]), json!({}));
-    let text = "syntax = 'proto3'; import 'google/protobuf/duration.proto'; message Event { int64 id = 1; string name = 2; google.protobuf.Duration took = 3; }";
+    let text = "syntax = 'proto3'; import 'google/protobuf/duration.proto';
+        message Event { int64 id = 1; string name = 2; google.protobuf.Duration took = 3; }";
     yard.write("event.proto", text);
     yard.write(
         "in/a",
@@ -205,4 +209,41 @@ fn describe_gives_the_size_and_each_files_lag() {
     ] {
         assert!(said.contains(words), "{said}");
     }
+}
+
+#[test]
+fn a_preset_fills_its_own_table_and_another_writers() {
+    // A span's name is field 5, and its start in nanoseconds the fixed64 field 7.
+    let span = [bytes_field(5, "checkout"), vec![7 << 3 | 1], 86_400_000_002_000_u64.to_le_bytes().to_vec()].concat();
+    let name = json!({"name": "name", "type": "string", "nullable": true, "metadata": {}});
+    let yard = theirs(json!({"minReaderVersion": 1, "minWriterVersion": 2}), json!([name]), json!({}));
+    yard.write("in/a", delimited([bytes_field(1, bytes_field(2, bytes_field(2, span)))]));
+    yard.run("create ours --preset otlp-traces --partition-by date(time)");
+    for table in ["t", "ours"] {
+        yard.run(&format!("files in --framing varint --preset otlp-traces --table {table}"));
+        let rows = yard.rows(table);
+        assert_eq!([&rows[0]["name"], &rows[0]["time"]], ["checkout", "1970-01-02T00:00:00.000002Z"]);
+    }
+    assert_eq!(yard.column("ours", "time_date"), ["1970-01-02"]);
+    yard.says("files in --framing varint --preset otlp-logs --table ours", 2, "the table holds");
+}
+
+#[test]
+fn an_integer_of_nanoseconds_may_be_cast_to_a_time() {
+    let yard = Yard::new();
+    land_as(&yard, "int64 id = 1; int64 at = 2;", &[number_field(2, 1_000_002_000)], "--cast at=timestamp[ns]", 0);
+    assert_eq!(yard.column("t", "at"), ["1970-01-01T00:00:01.000002Z"]);
+}
+
+#[test]
+fn a_catalogs_decimals_stay_decimals() {
+    let yard = Yard::new();
+    let list = json!({"name": "all", "type": {"type": "array", "elementType": "decimal(4,1)", "containsNull": true}});
+    let columns = json!([
+        {"name": "price", "type_name": "DECIMAL", "type_text": "decimal(9,2)", "nullable": false},
+        {"name": "all", "type_name": "ARRAY", "type_json": list.to_string()},
+    ]);
+    yard.write("table.json", json!({"columns": columns}).to_string());
+    yard.run("create t --target-schema table.json");
+    yard.says("describe t", 0, "price  decimal(9,2) NOT NULL\n  all    array<decimal(4,1)>");
 }
