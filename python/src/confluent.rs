@@ -35,6 +35,9 @@ impl Headers {
     }
 
     fn admit(&mut self, header: &[u8]) -> bool {
+        // AWS Glue's UUID is wanted as a GUID is, but comes a byte later.
+        let as_guid = (header[0] == 3).then(|| [&[1][..], &header[2..]].concat());
+        let header = as_guid.as_deref().unwrap_or(header);
         if !header.starts_with(&self.wanted) {
             self.filtered += 1;
             return false;

@@ -60,6 +60,7 @@ pub(crate) fn capture(capture: CaptureOptions, options: &Bound<'_, PyDict>) -> P
             "compression" => capture.with_compression(word(value)?),
             "confluent" => capture.with_confluent(value.extract()?),
             "schema_id" => capture.with_schema_id(word::<SchemaId>(value)?),
+            "message_indexes" => capture.with_message_indexes(value.extract::<Vec<u32>>()?),
             "topic" => capture.with_topic(value.extract::<String>()?),
             "max_record_bytes" => capture.with_max_record_bytes(positive(value)?),
             _ => return Err(unknown("CaptureOptions")),

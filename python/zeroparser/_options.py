@@ -57,9 +57,10 @@ class CaptureOptions(TypedDict, total=False):
     """How `Decoder.read` splits a capture into records."""
 
     framing: Literal["auto", "single", "varint", "u32be", "u32le", "grpc", "tfrecord", "mcap", "hex", "base64"]
-    compression: Literal["auto", "none", "gzip", "zstd", "snappy"]
+    compression: Literal["auto", "none", "gzip", "zstd", "snappy", "zlib", "deflate", "lz4", "bzip2"]
     confluent: bool
     schema_id: int | str | None
+    message_indexes: list[int] | None
     topic: str | None
     max_record_bytes: int
 

@@ -9,11 +9,13 @@ export interface CaptureOptions {
   /** By default, the framing that fits. */
   framing?: Framing | "auto";
   /** By default, gzip is recognised around the whole capture and around single records. */
-  compression?: "auto" | "none" | "gzip" | "snappy";
+  compression?: "auto" | "none" | "gzip" | "snappy" | "zlib" | "deflate";
   /** Strips the Schema Registry header from each record. Automatic framing notices it by itself. */
   confluent?: boolean;
   /** Keeps only the records with this Schema Registry id or GUID. */
   schemaId?: number | string;
+  /** Keeps only the records whose header has these message indexes. */
+  messageIndexes?: number[];
   /** The longest record, after decompression. */
   maxRecordBytes?: number;
 }

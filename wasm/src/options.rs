@@ -47,6 +47,7 @@ impl Options {
         capture = self.apply(capture, "compression", word, CaptureOptions::with_compression)?;
         capture = self.apply(capture, "confluent", flag, CaptureOptions::with_confluent)?;
         capture = self.apply(capture, "schemaId", schema_id, CaptureOptions::with_schema_id)?;
+        capture = self.apply(capture, "messageIndexes", indexes, CaptureOptions::with_message_indexes)?;
         self.apply(capture, "maxRecordBytes", positive, CaptureOptions::with_max_record_bytes)
     }
 
@@ -107,6 +108,10 @@ fn word<T: FromStr<Err: Display>>(value: &Value) -> Result<T, String> {
 
 fn schema_id(value: &Value) -> Result<SchemaId, String> {
     if value.is_number() { word(&value.to_string().into()) } else { word(value) }
+}
+
+fn indexes(value: &Value) -> Result<Vec<u32>, String> {
+    serde_json::from_value(value.clone()).map_err(|_| "expected an array of whole numbers".into())
 }
 
 /// Whether `onError` says to skip.

@@ -33,7 +33,7 @@ pub struct CaptureFlags {
 
     /// Keep only the records whose header has these message indexes, such as 0 or 1,2
     #[arg(long, value_name = "INDEXES", value_delimiter = ',')]
-    message_indexes: Option<Vec<u32>>,
+    pub message_indexes: Option<Vec<u32>>,
 
     /// The topic to read from a MCAP file
     #[arg(long)]

@@ -116,9 +116,12 @@ impl Files {
         }
         let schema = self.schema.load()?;
         let message = schema.as_ref().zip(self.schema.message.as_ref()).map(|(schema, name)| schema.message(name));
-        let CaptureFlags { topic, schema_id, .. } = &self.captures;
-        let filters =
-            [topic.as_ref().map(|topic| format!("--topic {topic}")), schema_id.map(|id| format!("--schema-id {id}"))];
+        let CaptureFlags { topic, schema_id, message_indexes, .. } = &self.captures;
+        let filters = [
+            topic.as_ref().map(|topic| format!("--topic {topic}")),
+            schema_id.map(|id| format!("--schema-id {id}")),
+            message_indexes.as_ref().map(|indexes| format!("--message-indexes {indexes:?}")),
+        ];
         let reading = Reading {
             options: given(self.captures.options(), schema.as_ref(), |options, schema| options.with_schema(schema)),
             framing: self.captures.framing,
