@@ -175,7 +175,7 @@ impl Captures {
             let (options, source) = open_input(&self.options, &input)?;
             match options.open(Box::new(self.report.track(source)) as Box<dyn Read + Send>) {
                 Ok(reader) => break (input, reader),
-                Err(error) if self.is_stray(&input, &error) => self.strays.push_back(stray(&input, error)),
+                Err(error) if self.is_stray(&input, &error) => self.strays.push_back(stray(&input, &error)),
                 Err(error) if is_table(&input) => {
                     let hint = "convert --column NAME decodes a table's column of payloads";
                     return Err(with_hint(error, hint)).with_context(|| input.name());
@@ -250,10 +250,12 @@ pub fn describe_ids(ids: &BTreeMap<SchemaId, u64>) -> impl Iterator<Item = Strin
 }
 
 /// The reject for a whole file.
-fn stray(input: &Input, error: Error) -> Reject {
+fn stray(input: &Input, error: &Error) -> Reject {
     let is_small = input.size().is_some_and(|size| size <= KEPT_STRAY_BYTES);
     let payload = is_small.then(|| std::fs::read(input.path()).ok()).flatten();
-    Reject::of_input(&input.name(), payload.unwrap_or_default(), error)
+    // The reject says the place itself.
+    let cause = error.cause().trim_start_matches("record 0 at offset 0: ");
+    Reject::of_input(&input.name(), payload.unwrap_or_default(), Error::new(error.kind(), cause))
 }
 
 /// Whether `name` is the message's full name or an end of it.
@@ -295,7 +297,7 @@ impl Iterator for Captures {
                     match unproven
                         .filter(|input| self.is_stray(input, &error) && (self.has_records || self.waiting.len() > 0))
                     {
-                        Some(input) => self.strays.push_back(stray(&input, error)),
+                        Some(input) => self.strays.push_back(stray(&input, &error)),
                         None => return Some(Err(failure)),
                     }
                 }

@@ -2,6 +2,7 @@
 
 mod bad_records;
 mod calls;
+mod captures;
 mod formats;
 #[cfg(unix)]
 mod habits;

@@ -83,3 +83,9 @@ fn kcats_json_is_named() {
         b"{\"topic\":\"t\",\"partition\":0,\"offset\":0,\"broker\":1,\"key\":null,\"payload\":\"\\b\xe9\\u0007\"}\n";
     assert_says(auto().open(&line.repeat(3)[..]).unwrap_err(), "kcat's JSON");
 }
+
+#[test]
+fn one_misspelt_line_of_two_is_a_bad_record() {
+    let input = capture(Framing::Hex, &orders(2));
+    assert_says(read(&auto(), &input[..input.len() - 2]).only_reject(), "two hex digits");
+}

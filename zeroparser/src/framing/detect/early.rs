@@ -6,6 +6,7 @@ use super::{Choice, MAX_HEAD_BYTES, best, explain, readings, trials};
 use crate::Error;
 use crate::framing::cut::{self, Cut};
 use crate::framing::{CaptureOptions, Framing, MAX_RECORD_BYTES, framing_error};
+use crate::wire::{self, Damage, Flaw, RawFields, Span};
 
 /// A capture with nothing odd about it shows its framing within this much.
 const GLANCE_BYTES: usize = 512;
@@ -48,8 +49,14 @@ pub(super) fn glance(whole: Head<'_>) -> Glance {
     }
 }
 
-/// Whether the first few lengths lead from one frame to the next.
+/// Whether the first lengths lead from one frame to the next, or from one field of a lone message to the next.
 fn goes_on(head: Head<'_>, framing: Framing) -> bool {
+    if framing == Framing::Single {
+        // A capture that has lost its first length begins like one message.
+        let mut fields = RawFields::new(head.bytes, Span::new(0, head.bytes.len()), wire::DEFAULT_MAX_DEPTH).take(256);
+        let is_cut = |flaw: Flaw| matches!(flaw.damage, Damage::Overrun { .. } | Damage::CutTag | Damage::CutValue);
+        return fields.find_map(Result::err).is_none_or(|flaw| !head.is_whole && is_cut(flaw));
+    }
     let mut rest = head.bytes;
     for _ in 0..if framing.has_lengths() { 8 } else { 0 } {
         rest = match (!rest.is_empty()).then(|| cut::cut(framing, rest, head.is_whole, MAX_RECORD_BYTES)) {

@@ -73,12 +73,8 @@ impl<'a> Paragraph<'a> {
         let is_hex = lines.iter().all(|line| line.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b' '));
         let is_base64 = lines.iter().all(|line| line.iter().all(|byte| lines::is_base64(byte) || *byte == b'='));
         let framing = if is_hex { Framing::Hex } else { Framing::Base64 };
-        (is_hex || is_base64 && width % 4 == 0).then(|| Self {
-            framing,
-            width,
-            is_alone: lines.len() == all.len(),
-            lines,
-        })
+        let is_alone = lines.len() == all.len();
+        (is_hex || is_base64 && width % 4 == 0).then_some(Self { framing, width, lines, is_alone })
     }
 
     /// The bytes of each line. The last is left out if the head may end inside it.

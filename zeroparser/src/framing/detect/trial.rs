@@ -154,6 +154,10 @@ impl Trial {
             && match self.good {
                 0 if self.is_confluent && self.score.known_fields == 0 => false,
                 0 => bad == 0 && (self.tail == 0 || !head.is_whole),
+                // A line that is misspelt says nothing against the one beside it.
+                1 if self.framing.is_lines() && self.unopened.is_some() => {
+                    bad == 1 && self.score.unknown_bytes == 0 && self.score.known_fields > 2
+                }
                 good => good > bad,
             }
     }
