@@ -105,12 +105,14 @@ class Compact(Case):
         variants: list[dict[str, Any]] = [
             {"write_page_index": True, "write_page_checksum": True, "sorting_columns": [pq.SortingColumn(0)]},
             {"compression": "gzip", "data_page_version": "1.0", "use_dictionary": False, "data_page_size": 64},
-            {"compression": "brotli", "data_page_version": "2.0", "write_statistics": False},
+            {"compression": "brotli", "data_page_version": "2.0"},
             {"compression": "lz4", "use_compliant_nested_type": False, "store_schema": False},
         ]
         parts = [self.by_pyarrow(300 * index, **options) for index, options in enumerate(variants)]
         self.assert_described_alike(parts, self.merge(parts))
         self.assertEqual(pq.read_metadata(self.merge(parts, "--rewrite")).num_row_groups, 1)
+        merged = self.merge([*parts, self.by_pyarrow(1200, write_statistics=False)])
+        self.assertFalse(pq.read_metadata(merged).row_group(0).column(0).statistics.has_min_max)
 
     def test_int96_timestamps(self) -> None:
         parts = [self.by_pyarrow(first, use_deprecated_int96_timestamps=True) for first in (0, 300)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use arrow_schema::{DataType, Field, Schema};
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
+use parquet::basic::Type;
 use parquet::file::metadata::KeyValue;
 use serde_json::Value;
 
@@ -54,9 +55,12 @@ pub fn merge(
         files.iter().try_for_each(in_one_calendar)?;
         let is_mark = |entry: &KeyValue| CALENDAR_KEYS.contains(&entry.key.as_str());
         entries.retain(|entry| !is_mark(entry));
+        let has_int96 =
+            files.iter().flat_map(|file| file.footer.columns()).any(|column| column.physical_type() == Type::INT96);
         // Spark won't read early days unless a file says that they are in the modern calendar.
-        let modern =
-            files.iter().find(|file| file.footer.calendar().is_modern() && file.footer.entries().iter().any(is_mark));
+        let modern = files
+            .iter()
+            .find(|file| file.footer.calendar().is_modern(has_int96) && file.footer.entries().iter().any(is_mark));
         entries
             .extend(modern.into_iter().flat_map(|file| file.footer.entries()).filter(|entry| is_mark(entry)).cloned());
     }

@@ -22,6 +22,7 @@ use super::source::{Chunk, ParquetFile};
 use crate::error::Result;
 use crate::read::parquet::weight::Weight;
 use crate::threads;
+use crate::write::parquet::suit_readers;
 
 /// The most bytes of uncompressed pages that go into one row group. It bounds memory when rows are wide.
 const ROW_GROUP_BYTES: u64 = 256 << 20;
@@ -94,8 +95,10 @@ impl Stretch<'_> {
             }
             weights.push(weight);
         }
-        let mut properties =
-            WriterProperties::builder().set_compression(codec).set_bloom_filter_enabled(has_bloom_filter);
+        let mut properties = WriterProperties::builder()
+            .set_compression(codec)
+            .set_bloom_filter_enabled(has_bloom_filter)
+            .set_statistics_truncate_length(None);
         // Giving up on a large dictionary would write out every repeat of the inputs' long values.
         if repeated_bytes > ROW_GROUP_BYTES {
             properties = properties.set_dictionary_page_size_limit(ROW_GROUP_BYTES as usize);
@@ -111,7 +114,8 @@ impl Stretch<'_> {
             Type::FIXED_LEN_BYTE_ARRAY => Self::recode::<FixedLenByteArrayType>,
         };
         let mut pages = TrackedWrite::new(Vec::new());
-        let closed = recode(self, column, weights, &descriptor, properties.build(), &mut pages)?;
+        let mut closed = recode(self, column, weights, &descriptor, properties.build(), &mut pages)?;
+        suit_readers(&mut closed)?;
         let (logical, converted) = (descriptor.logical_type_ref(), descriptor.converted_type());
         let exact = |statistics: &Statistics| [statistics.min_is_exact(), statistics.max_is_exact()];
         Ok(Chunk {

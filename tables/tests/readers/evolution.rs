@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{Float64Array, Int32Array, RecordBatch};
+use arrow_array::{Float64Array, Int32Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Fields, Schema};
 use bytes::Bytes;
 use fastrand::Rng;
 use parquet::file::metadata::ParquetMetaDataReader;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Value, json};
 use zeroparser_tables::{Compaction, Scalar};
 
@@ -173,5 +173,28 @@ fn a_column_of_the_null_type_takes_another_files_type() {
     let merged = read(rewritten(&[untyped.clone(), typed, untyped]).unwrap()).unwrap();
     for (row, expected) in [json!([null]), json!(["a"]), json!([null])].into_iter().enumerate() {
         assert_eq!(merged.slice(row, 1).columns(), file(DataType::Utf8, expected).columns());
+    }
+}
+
+#[test]
+fn an_input_without_statistics_takes_the_bounds_from_all() {
+    let file = |value: i32, statistics| {
+        parquet(
+            &table("x", Int32Array::from(vec![value])),
+            WriterProperties::builder().set_statistics_enabled(statistics),
+        )
+    };
+    let merged = copied(&[file(1, EnabledStatistics::Page), file(100, EnabledStatistics::None)]).unwrap();
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&merged).unwrap();
+    let statistics = footer.row_group(0).column(0).statistics().unwrap();
+    assert_eq!((statistics.max_bytes_opt(), statistics.null_count_opt()), (None, Some(0)));
+}
+
+#[test]
+fn a_rewritten_bound_is_whole_or_left_out() {
+    for (length, expected) in [(100, Some(100)), (5000, None)] {
+        let file = parquet(&table("x", StringArray::from(vec!["z".repeat(length)])), WriterProperties::builder());
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&rewritten(&[file]).unwrap()).unwrap();
+        assert_eq!(footer.row_group(0).column(0).statistics().unwrap().max_bytes_opt().map(<[u8]>::len), expected);
     }
 }

@@ -100,6 +100,16 @@ fn early_days_of_the_julian_calendar_are_refused() {
 }
 
 #[test]
+fn the_mark_that_lets_spark_read_early_days_is_kept() {
+    let dated =
+        |day, entries: &[_]| foreign("optional int32 x (DATE);", &table("x", Date32Array::from(vec![day])), entries);
+    let merged = copied(&[dated(0, &[]), dated(-200_000, &[(VERSION, "3.0.0")])]).unwrap();
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&merged).unwrap();
+    let entries = footer.file_metadata().key_value_metadata().unwrap();
+    assert_eq!(*entries, [KeyValue::new(VERSION.to_owned(), "3.0.0".to_owned())]);
+}
+
+#[test]
 fn narrow_dictionary_keys_are_widened_for_the_values_of_all_inputs() {
     let words = |prefix: &str| (0..100).map(|number| format!("{prefix}{number}")).collect::<Vec<_>>();
     let file = |prefix| {

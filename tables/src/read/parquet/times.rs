@@ -34,8 +34,9 @@ pub(crate) struct Calendar<'a> {
 }
 
 impl Calendar<'_> {
-    pub fn is_modern(self) -> bool {
-        !self.has_legacy_dates && !self.has_legacy_int96
+    /// Whether it is Gregorian throughout a table. How it counts INT96 times matters only if the table has some.
+    pub fn is_modern(self, has_int96: bool) -> bool {
+        !(self.has_legacy_dates || has_int96 && self.has_legacy_int96)
     }
 }
 

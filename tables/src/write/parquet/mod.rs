@@ -31,6 +31,7 @@ use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
+pub use self::chunk::suit_readers;
 pub use self::compress::compression;
 use self::shred::Leaf;
 pub use self::tail::{mend_tail, without_partial_bounds};

@@ -55,13 +55,12 @@ fn retag_boolean_lists(indexes: &mut [u8], footer: &ParquetMetaData) -> Result<(
 /// The footer with no bounds for each column that has them in only some row groups, if there is such a column.
 ///
 /// DataFusion 55 and pyiceberg take the bounds that they find for those of the whole file, and then hide rows.
-/// A chunk with no statistics at all is another writer's, and compaction keeps the statistics of such files as they are.
 pub fn without_partial_bounds(footer: ParquetMetaData) -> Result<Option<ParquetMetaData>> {
     let has_bounds = |chunk: &ColumnChunkMetaData| {
         chunk.statistics().is_some_and(|found| found.min_bytes_opt().is_some() && found.max_bytes_opt().is_some())
     };
     let has_values = |chunk: &ColumnChunkMetaData| {
-        chunk.statistics().is_some_and(|found| found.null_count_opt().unwrap_or(0) < chunk.num_values() as u64)
+        chunk.statistics().is_none_or(|found| found.null_count_opt().unwrap_or(0) < chunk.num_values() as u64)
     };
     let is_partial = |&column: &usize| {
         let chunks = || footer.row_groups().iter().map(|group| group.column(column));
