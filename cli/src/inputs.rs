@@ -10,7 +10,7 @@ use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::exit::wrong_call;
-use crate::output::is_standard;
+use crate::output::{is_standard, real_path};
 
 /// A file, or standard input.
 #[derive(Clone, Debug)]
@@ -104,14 +104,10 @@ pub fn total_size(inputs: &[Input]) -> Option<u64> {
 
 /// Refuses an output that is one of the files being read, under any name, or is another output.
 pub fn refuse_overlap<'a>(read: impl IntoIterator<Item = &'a Path>, written: &[&Path]) -> Result<()> {
-    let place = |path: &Path| {
-        let absolute = std::path::absolute(path).ok()?;
-        let in_folder = || Some(fs::canonicalize(absolute.parent()?).ok()?.join(absolute.file_name()?));
-        fs::canonicalize(&absolute).ok().or_else(in_folder)
-    };
     for (index, path) in written.iter().enumerate() {
         let is_device = fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
-        let is_same = |other: &&Path| other == path || place(other).is_some_and(|other| Some(other) == place(path));
+        let is_same =
+            |other: &&Path| other == path || real_path(other).is_some_and(|other| Some(other) == real_path(path));
         let file = regular_file(path, Handle::stdout);
         let is_same = |other: &&Path| is_same(other) || file.is_some() && regular_file(other, Handle::stdout) == file;
         if !is_device && written[..index].iter().any(is_same) {

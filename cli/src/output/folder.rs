@@ -105,9 +105,7 @@ impl OutputFolder {
 impl Layout {
     /// Whether `path`, which need not exist, is a part of the table in `folder`.
     pub fn would_replace(&self, folder: &Path, path: &Path) -> bool {
-        let in_folder = || Some(fs::canonicalize(folder_of(path)).ok()?.join(path.file_name()?));
-        let (Ok(folder), Some(path)) = (fs::canonicalize(folder), fs::canonicalize(path).ok().or_else(in_folder))
-        else {
+        let (Ok(folder), Some(path)) = (fs::canonicalize(folder), name::real_path(path)) else {
             return false;
         };
         let Ok(path) = path.strip_prefix(folder) else { return false };
@@ -146,7 +144,14 @@ impl Layout {
             }
         }
         let others = self.others(target);
-        let is_table = |path: &&PathBuf| path.extension().is_some_and(|extension| extension == self.extension);
+        let is_linked_partition = |path: &Path| {
+            self.is_partition(path.file_name().unwrap_or_default())
+                && target.join(path).is_dir()
+                && !new.join(path).exists()
+        };
+        let is_table = |path: &&PathBuf| {
+            path.extension().is_some_and(|extension| extension == self.extension) || is_linked_partition(path)
+        };
         if let Some(other) = others.iter().flatten().find(is_table) {
             let other = target.join(other);
             self.report.warn(&format!("{} is not replaced; a reader of the folder will see it too", other.display()));

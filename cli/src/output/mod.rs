@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 pub use self::draft::{Draft, publish};
 pub use self::folder::{Layout, OutputFolder};
 use self::name::Destination;
+pub use self::name::real_path;
 use crate::exit::wrong_call;
 
 /// Large enough to gather small writes, and small enough that column buffers pass it uncopied.

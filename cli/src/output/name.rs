@@ -1,8 +1,8 @@
 //! What an output's name leads to.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, iter};
 
 use super::folder_of;
 
@@ -35,6 +35,13 @@ pub(super) fn follow(name: &Path) -> io::Result<Destination> {
         }
     }
     Err(io::Error::other("its links go round in a circle"))
+}
+
+/// The one name of the file that `name` leads to, which need not exist. Its folder must.
+pub fn real_path(name: &Path) -> Option<PathBuf> {
+    let next = |path: &PathBuf| Some(folder_of(path).join(fs::read_link(path).ok()?));
+    let end = iter::successors(Some(name.to_owned()), next).take(MOST_LINKS).last()?;
+    fs::canonicalize(name).ok().or_else(|| Some(fs::canonicalize(folder_of(&end)).ok()?.join(end.file_name()?)))
 }
 
 /// The number of a descriptor that is named as in `/dev/fd/3`. Those of other processes count as past ours.

@@ -35,6 +35,8 @@ fn two_names_for_one_file_are_refused() {
     let folder = Folder::new();
     let mut command = folder.command(&format!("convert damaged.pb {IDS} -o both --rejects -"));
     assert_eq!(command.stdout(File::create(folder.path("both")).unwrap()).output().unwrap().status.code(), Some(2));
+    symlink("new", folder.path("link")).unwrap();
+    folder.run(&format!("convert damaged.pb {IDS} -o link --rejects new")).exits(2).says("two outputs");
 }
 
 #[test]
