@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{
-    ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, StructArray, TimestampMillisecondArray,
+    ArrayRef, DictionaryArray, Float64Array, Int64Array, RecordBatch, StringArray, StructArray,
+    TimestampMillisecondArray, new_null_array,
 };
 use arrow_schema::{DataType, Field};
 use zeroparser_tables::{ErrorKind, Folder, FolderWriter, Format, Partitioning, WriteOptions};
@@ -60,6 +61,26 @@ fn keys_that_cannot_work_are_refused_by_name() {
         let error = Partitioning::new(expressions, &schema).unwrap_err();
         assert!(error.kind() == ErrorKind::Mismatch && error.to_string().contains(words), "{error}");
     }
+}
+
+#[test]
+fn a_long_value_is_refused_before_it_is_repeated() {
+    let values = Arc::new(StringArray::from(vec!["a".repeat(1 << 20)]));
+    let batch = table(Arc::new(DictionaryArray::new(Int64Array::from(vec![0; 1 << 20]), values)));
+    let error = Partitioning::new("k", &batch.schema()).unwrap().split(&[batch]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn columns_that_share_a_buffer_are_copied_in_small_batches() {
+    let key = Arc::new(Int64Array::from_iter_values((0..200).map(|row| row % 2))) as ArrayRef;
+    let nulls = new_null_array(&DataType::FixedSizeBinary(10_000), 200);
+    let columns = (0..50).map(|number| (format!("c{number}"), nulls.clone()));
+    let batch = RecordBatch::try_from_iter(columns.chain([("k".to_owned(), key)])).unwrap();
+    let partitions = Partitioning::new("k", &batch.schema()).unwrap().split(&[batch]).unwrap();
+    let rows: Vec<_> = partitions[0].batches().map(|batch| batch.unwrap().num_rows()).collect();
+    assert_eq!(rows.iter().sum::<usize>(), 100);
+    assert!(rows.iter().all(|rows| rows * 50 * 10_000 <= 16 << 20), "{rows:?}");
 }
 
 #[derive(Default)]

@@ -54,3 +54,26 @@ fn a_wrong_key_is_a_wrong_call_and_writes_nothing() {
     folder.run(&format!("{CONVERT} --partition-by regoin")).exits(2).says("did you mean region?");
     assert!(!folder.path("out").exists());
 }
+
+#[test]
+fn a_limit_on_batches_holds_in_each_partition() {
+    let folder = events();
+    folder.write("e.hex", "0801120161\n0802120162\n".repeat(500));
+    // A kilobyte holds no more than 125 ids.
+    for limit in ["--batch-rows 125", "--batch-bytes 1kB"] {
+        folder.run(&format!("{CONVERT} --select id,region --to arrows --partition-by region {limit}")).exits(0);
+        let batches = folder.batches("out/region=a/part-00000.arrows");
+        let rows: Vec<_> = batches.map(|batch| batch.unwrap().num_rows()).collect();
+        assert!(rows.iter().sum::<usize>() == 500 && rows.iter().all(|&rows| rows <= 125), "{rows:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_older_partition_behind_a_link_is_named() {
+    let folder = events();
+    folder.run(&format!("{CONVERT} --partition-by region")).exits(0);
+    fs::rename(folder.path("out/region=eu"), folder.path("moved")).unwrap();
+    std::os::unix::fs::symlink("../moved", folder.path("out/region=eu")).unwrap();
+    folder.run(&format!("{CONVERT} --partition-by date(at)")).exits(0).says("region=eu is not replaced");
+}

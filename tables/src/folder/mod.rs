@@ -40,6 +40,7 @@ pub struct FolderWriter<F: Folder> {
     options: WriteOptions,
     schema: SchemaRef,
     partitioning: Option<Partitioning>,
+    may_join: bool,
     sizer: Option<Sizer>,
     open: BTreeMap<String, Part<F::File>>,
     waiting: Vec<RecordBatch>,
@@ -56,6 +57,7 @@ impl<F: Folder> FolderWriter<F> {
             options,
             schema: schema.clone(),
             partitioning: None,
+            may_join: true,
             sizer: None,
             open: BTreeMap::new(),
             waiting: Vec::new(),
@@ -68,6 +70,12 @@ impl<F: Folder> FolderWriter<F> {
     /// Gives each partition its own files. The partitioning must have been made for the table's schema.
     pub fn with_partitioning(self, partitioning: Partitioning) -> Self {
         Self { partitioning: Some(partitioning), ..self }
+    }
+
+    /// Sets whether a partition's rows from several batches may become one batch, as by default. Without that, no batch
+    /// in a file is larger than one that was written.
+    pub fn with_joined_batches(self, may_join: bool) -> Self {
+        Self { may_join, ..self }
     }
 
     /// Starts a new file when one has about this many bytes. Unless `may_cut_batches`, a file has whole batches.
@@ -114,7 +122,7 @@ impl<F: Folder> FolderWriter<F> {
         for partition in partitions {
             let options = if partition.rows() < FEW_ROWS { on_one_thread.clone() } else { self.options.clone() };
             let mut part = busy.remove(partition.folder());
-            for batch in partition.batches() {
+            for batch in partition.gathered(self.may_join) {
                 part = self.append(part, partition.folder(), batch?, &options)?;
             }
             let Some(mut part) = part else { continue };

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use arrow_array::builder::LargeStringBuilder;
+use arrow_array::builder::StringViewBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::temporal_conversions::timestamp_s_to_datetime;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, Int64Array, LargeStringArray, RecordBatch};
+use arrow_array::{Array, BooleanArray, Int64Array, RecordBatch, StringViewArray};
 use arrow_buffer::NullBuffer;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
+use arrow_select::nullif::nullif;
 use zeroparser::SchemaError;
 
 use super::refusal;
@@ -78,8 +79,8 @@ impl Key {
         (self.period.is_none() && self.indexes.len() == 1).then(|| self.indexes[0])
     }
 
-    /// Each row's value as text.
-    pub fn values(&self, batch: &RecordBatch) -> Result<LargeStringArray> {
+    /// Each row's value as text. Views take no memory for a long value that a dictionary or other views repeat.
+    pub fn values(&self, batch: &RecordBatch) -> Result<StringViewArray> {
         let mut column = batch.column(self.indexes[0]);
         let mut nulls = column.logical_nulls();
         for &index in &self.indexes[1..] {
@@ -88,12 +89,15 @@ impl Key {
         }
         let cast = |to: &DataType| cast_with_options(column, to, &CastOptions { safe: false, ..Default::default() });
         let Some(period) = self.period else {
-            let (offsets, text, _) = cast(&DataType::LargeUtf8)?.as_string::<i64>().clone().into_parts();
-            return Ok(LargeStringArray::try_new(offsets, text, nulls)?);
+            let mut texts = cast(&DataType::Utf8View)?;
+            if let Some(nulls) = nulls {
+                texts = nullif(&texts, &BooleanArray::new(!nulls.inner(), None))?;
+            }
+            return Ok(texts.as_string_view().clone());
         };
         let counts = Int64Array::new(cast(&DataType::Int64)?.as_primitive::<Int64Type>().values().clone(), nulls);
         let unit = per_second(column.data_type());
-        let mut texts = LargeStringBuilder::new();
+        let mut texts = StringViewBuilder::new();
         let mut last: Option<(i64, String)> = None;
         for count in &counts {
             let Some(count) = count else {

@@ -4,8 +4,8 @@ mod hive;
 mod key;
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, iter};
 
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{Field, Schema, SchemaRef};
@@ -14,8 +14,9 @@ use arrow_select::interleave::interleave_record_batch;
 use self::key::Key;
 use crate::error::{Error, ErrorKind, Result};
 
-/// The most rows in a batch that is gathered from several.
+/// The most rows in a batch that is gathered from several, and about the most bytes.
 const GATHERED_ROWS: usize = 8192;
+const GATHERED_BYTES: usize = 16 << 20;
 
 /// How a table's rows are divided into partitions.
 ///
@@ -39,12 +40,20 @@ pub struct Partition {
     values: Vec<Option<String>>,
     folder: String,
     batches: Arc<[RecordBatch]>,
+    /// For each batch, what a copy of its average row takes.
+    row_bytes: Arc<[usize]>,
     /// Each row's batch, and its index there.
     rows: Vec<(usize, usize)>,
 }
 
 fn refusal(why: impl fmt::Display) -> Error {
     Error::new(ErrorKind::Mismatch, format!("`with_partition_by`: {why}"))
+}
+
+/// Columns that no record touched share one buffer of zeros, but each has its own in a copy.
+fn row_bytes(batch: &RecordBatch) -> Result<usize> {
+    let columns = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
+    Ok(columns.sum::<Result<usize, _>>()? / batch.num_rows().max(1))
 }
 
 impl Partitioning {
@@ -81,6 +90,7 @@ impl Partitioning {
     /// Groups the rows of `batches`. Partitions come in the order of their first rows, and rows keep their order.
     pub fn split(&self, batches: &[RecordBatch]) -> Result<Vec<Partition>> {
         let stored = batches.iter().map(|batch| batch.project(&self.stored)).collect::<Result<Arc<[_]>, _>>()?;
+        let row_bytes = stored.iter().map(row_bytes).collect::<Result<Arc<[_]>>>()?;
         let mut partitions: Vec<Partition> = Vec::new();
         let mut numbers = HashMap::new();
         let mut joined = Vec::new();
@@ -100,7 +110,8 @@ impl Partitioning {
                         let folder =
                             hive::folder(self.fields().map(|field| field.name().as_str()).zip(values.clone()))?;
                         let values = values.map(|value| value.map(str::to_owned)).collect();
-                        partitions.push(Partition { values, folder, batches: stored.clone(), rows: Vec::new() });
+                        let (batches, row_bytes) = (stored.clone(), row_bytes.clone());
+                        partitions.push(Partition { values, folder, batches, row_bytes, rows: Vec::new() });
                         numbers.insert(joined.clone(), partitions.len() - 1);
                         partitions.len() - 1
                     }
@@ -137,12 +148,26 @@ impl Partition {
 
     /// Its rows, with the columns of [`Partitioning::file_schema`].
     pub fn batches(&self) -> impl Iterator<Item = Result<RecordBatch>> {
+        self.gathered(true)
+    }
+
+    /// Its rows. Unless `may_join`, each batch has rows of only one of those that were split.
+    pub(crate) fn gathered(&self, may_join: bool) -> impl Iterator<Item = Result<RecordBatch>> {
         let of_one_batch = self.rows.chunk_by(|a, b| a.0 == b.0);
         // Input that is sorted by its partitions needs no copy.
         let is_sliced = of_one_batch.clone().all(|rows| rows[rows.len() - 1].1 - rows[0].1 + 1 == rows.len())
             && of_one_batch.clone().count() <= 2 + self.rows.len() / 64;
         let slices = of_one_batch.map(|rows| Ok(self.batches[rows[0].0].slice(rows[0].1, rows.len())));
-        let gathered = self.rows.chunks(GATHERED_ROWS).map(|rows| self.gather(rows));
+        let mut rest = &self.rows[..];
+        let gathered = iter::from_fn(move || {
+            let (first, mut bytes) = (rest.first()?.0, 0);
+            let fitting = rest.iter().take(GATHERED_ROWS).take_while(|(batch, _)| {
+                bytes += self.row_bytes[*batch];
+                bytes <= GATHERED_BYTES && (may_join || *batch == first)
+            });
+            let count = fitting.count().max(1);
+            Some(self.gather(rest.split_off(..count)?))
+        });
         is_sliced.then_some(slices).into_iter().flatten().chain((!is_sliced).then_some(gathered).into_iter().flatten())
     }
 

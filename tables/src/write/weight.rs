@@ -1,12 +1,13 @@
 //! What rows take once a writer spells them out.
 //!
-//! That can be far more than their batch takes: views and dictionary keys repeat a value for a few bytes each, and a
+//! That can be far more than their batch takes: views, runs and dictionary keys repeat a value for a few bytes each, and a
 //! null that takes a bit in a batch takes its column's name in JSON.
 
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
+use arrow_array::types::{Int16Type, Int32Type, Int64Type, RunEndIndexType};
+use arrow_array::{Array, GenericListViewArray, OffsetSizeTrait, RecordBatch, RunArray};
 use arrow_schema::{DataType, FieldRef};
 use zeroparser_arrow::internal::longest;
 
@@ -28,7 +29,8 @@ pub enum Scale {
 
 /// Whether many values of this type can share their bytes.
 pub fn shares_values(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Utf8View | DataType::BinaryView | DataType::Dictionary(..))
+    use DataType::*;
+    matches!(data_type, Utf8View | BinaryView | Dictionary(..) | ListView(_) | LargeListView(_) | RunEndEncoded(..))
 }
 
 impl Scale {
@@ -67,6 +69,13 @@ impl Scale {
             DataType::Utf8View => views(&array.as_string_view().views()[rows]),
             DataType::BinaryView => views(&array.as_binary_view().views()[rows]),
             DataType::Dictionary(..) => self.of_keys(&array.slice(rows.start, rows.len())),
+            DataType::ListView(_) => self.of_list_views(array.as_list_view::<i32>(), rows),
+            DataType::LargeListView(_) => self.of_list_views(array.as_list_view::<i64>(), rows),
+            DataType::RunEndEncoded(ends, _) => match ends.data_type() {
+                DataType::Int16 => self.of_runs(array.as_run::<Int16Type>(), rows),
+                DataType::Int32 => self.of_runs(array.as_run::<Int32Type>(), rows),
+                _ => self.of_runs(array.as_run::<Int64Type>(), rows),
+            },
             DataType::FixedSizeBinary(width) => *width as usize * rows.len(),
             other => other.primitive_width().unwrap_or(1) * rows.len(),
         }
@@ -79,6 +88,20 @@ impl Scale {
         };
         let values = columns.iter().map(|column| self.weigh(column, rows.clone()));
         values.fold(rows.len().saturating_mul(names), usize::saturating_add)
+    }
+
+    /// Even a null item has its levels, in each list that shares it.
+    fn of_list_views<O: OffsetSizeTrait>(self, lists: &GenericListViewArray<O>, rows: Range<usize>) -> usize {
+        let weigh = |row: usize| {
+            let (start, length) = (lists.value_offsets()[row].as_usize(), lists.value_sizes()[row].as_usize());
+            self.weigh(lists.values(), start..start + length).saturating_add(LENGTH_BYTES * (1 + length))
+        };
+        rows.map(weigh).fold(0, usize::saturating_add)
+    }
+
+    fn of_runs<R: RunEndIndexType>(self, runs: &RunArray<R>, rows: Range<usize>) -> usize {
+        let places = rows.map(|row| runs.get_physical_index(row));
+        places.map(|place| self.weigh(runs.values(), place..place + 1)).fold(0, usize::saturating_add)
     }
 
     fn of_keys(self, array: &dyn Array) -> usize {

@@ -4,8 +4,8 @@ use std::io::{self, Cursor, Write};
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, DictionaryArray, Int32Array, Int64Array, StringArray, StringViewArray, StructArray, UInt32Array,
-    new_null_array,
+    ArrayRef, DictionaryArray, Int32Array, Int64Array, ListViewArray, RunArray, StringArray, StringViewArray,
+    StructArray, UInt32Array, new_null_array,
 };
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{DataType, Field, Schema};
@@ -52,6 +52,20 @@ fn a_row_group_ends_by_what_its_values_take() {
         let footer = ParquetRecordBatchReaderBuilder::try_new(file).unwrap().metadata().clone();
         assert_eq!(footer.file_metadata().num_rows(), 200);
         assert!(footer.row_groups().iter().all(|group| group.column(0).num_values() as usize * VALUE_BYTES <= LIMIT));
+    }
+}
+
+#[test]
+fn runs_and_list_views_count_as_they_are_written() {
+    let values = Arc::new(StringArray::from(vec!["a".repeat(VALUE_BYTES)]));
+    let runs = RunArray::try_new(&Int32Array::from(vec![200]), values.as_ref()).unwrap();
+    let item = Arc::new(Field::new("item", DataType::Utf8, true));
+    let views = ListViewArray::new(item, vec![0; 200].into(), vec![1; 200].into(), values, None);
+    for column in [Arc::new(runs) as ArrayRef, Arc::new(views)] {
+        let file = write(&limited(Format::Parquet), &table([column])).unwrap().0;
+        let footer = ParquetRecordBatchReaderBuilder::try_new(file).unwrap().metadata().clone();
+        assert_eq!(footer.file_metadata().num_rows(), 200);
+        assert!(footer.row_groups().iter().all(|group| group.num_rows() as usize * VALUE_BYTES <= LIMIT));
     }
 }
 
