@@ -25,6 +25,7 @@ pub mod internal {
     pub use crate::column::{ColumnDecoder, ColumnOptions, has_confluent_headers};
     pub use crate::nested::footprint;
     pub use crate::read::is_guarded;
+    pub use crate::read::parquet::hints::range_index;
     pub use crate::read::partitions::{Constants, PartitionFolder};
     pub use crate::write::cells::{Cells, flat_names};
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use zeroparser_tables::internal::PartitionFolder;
+use zeroparser_tables::internal::{PartitionFolder, range_index};
 use zeroparser_tables::{Compaction, ParquetFile};
 
 use crate::exit::wrong_call;
@@ -87,6 +87,9 @@ impl Compact {
         output.commit()?;
 
         compaction.warnings().iter().for_each(|warning| report.warn(warning));
+        if let Some(name) = range_index(files[0].schema()).filter(|_| files.len() > 1) {
+            report.warn(&stored::unstored_index(&inputs[0], &name));
+        }
         if let Some(PartitionFolder { folder, key, .. }) = self.lost_partition(&inputs, &files) {
             report.warn(&format!(
                 "the inputs lie in partitions such as {folder}, and the merged file has no column {key:?}; \

@@ -116,6 +116,12 @@ pub fn is_table(input: &Input) -> bool {
     bytes.and_then(|bytes| peek(bytes).ok()).is_some_and(|(head, _)| Container::of(&head).is_some())
 }
 
+/// What is said of an input whose column `name` is only a range in pandas' metadata.
+pub fn unstored_index(input: &Input, name: &str) -> String {
+    let file = input.name();
+    format!("{file} has no values for its pandas index {name:?}, only a range; write it with index=True to keep them")
+}
+
 /// What is said before an input's error.
 pub fn cant_read(input: &Input) -> String {
     format!("can't read {}", input.name())

@@ -3,7 +3,8 @@
 use std::fs;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, Int32Array, Int64Array, RecordBatch};
+use arrow_array::{ArrayRef, BinaryArray, Int32Array, Int64Array, RecordBatch, new_empty_array};
+use arrow_schema::DataType;
 use serde_json::{Value, json};
 use zeroparser_corpus::wire::hex;
 
@@ -121,4 +122,19 @@ fn a_wrong_column_is_a_wrong_call() {
     ] {
         assert!(folder.fail(2, &format!("convert {call} -s ev.proto -m Ev --to csv")).contains(words), "{call}");
     }
+}
+
+#[test]
+fn wide_nulls_for_a_missing_column_are_made_in_parts() {
+    let folder = with_dump(&dump(&[Some("0809"); 100], "", "offset"));
+    let put_first = |width| {
+        let columns =
+            [("value", DataType::Binary), ("offset", DataType::Int64), ("wide", DataType::FixedSizeBinary(width))];
+        let columns = columns.map(|(name, data_type)| (name, new_empty_array(&data_type)));
+        folder.put_parquet("in/0.parquet", &RecordBatch::try_from_iter(columns).unwrap());
+    };
+    put_first(1 << 20);
+    assert_eq!(csv(&folder, "--select id")[1..], Vec::from_iter((100..200).map(|offset| format!("{offset},,9"))));
+    put_first(1 << 27);
+    assert!(folder.fail(1, &convert("--to csv")).contains("lacks column \"wide\""));
 }

@@ -76,6 +76,8 @@ fn a_folder_that_is_not_read_is_named_unless_it_is_derived() {
 
 #[test]
 fn compaction_says_which_partition_column_it_loses() {
+    let folder = with_part("id_date=2026-03-02", vec![ids()]);
+    assert!(folder.succeed("compact t -o all.parquet").contains("such as id_date=2026-03-02"));
     let folder = with_part("day=1", vec![ids()]);
     assert!(folder.succeed("compact t -o all.parquet").contains("such as day=1"));
     assert!(!folder.succeed("compact t/day=1 -o one.parquet").contains("warning"));
@@ -98,4 +100,16 @@ fn a_table_format_is_no_plain_folder() {
         }
         assert_eq!(folder.lines(&format!("encode t/table/data/day=1/part.parquet {ENCODE}")), ["08013001"]);
     }
+}
+
+#[test]
+fn an_index_that_pandas_kept_as_a_range_is_named() {
+    let folder = with_part("a", vec![ids()]);
+    let batch = RecordBatch::try_from_iter([ids()]).unwrap();
+    let range = r#"{"index_columns": [{"kind": "range", "name": "day", "start": 5, "stop": 6, "step": 1}]}"#;
+    let schema = batch.schema().as_ref().clone().with_metadata([("pandas", range)]);
+    folder.put_parquet("p.parquet", &batch.with_schema(Arc::new(schema)).unwrap());
+    assert!(folder.fail(2, &format!("encode p.parquet {ENCODE}")).contains("pandas index \"day\""));
+    assert_eq!(folder.lines(&format!("encode p.parquet {ENCODE} --ignore-extra-columns")), ["0801"]);
+    assert!(folder.succeed("compact p.parquet p.parquet -o all.parquet").contains("pandas index"));
 }

@@ -17,6 +17,9 @@ use crate::read::parquet::schema::children;
 /// The metadata that tells the encoder to leave a column out.
 const CONTEXT: (&str, &str) = ("protobuf.context", "keep");
 
+/// The most bytes of nulls that stand in for the columns which an input lacks, in one batch.
+const NULL_BYTES: usize = 64 << 20;
+
 #[derive(Clone, Copy)]
 pub(super) enum Origin {
     /// By its place in the decoder's batches.
@@ -99,6 +102,20 @@ impl Layout {
         Ok((Self { schema: Arc::new(Schema::new_with_metadata(fields, metadata)), origins, kept, record }, decoder))
     }
 
+    /// How many rows of `batch` to take at once, since even a null takes the room of a value of fixed size.
+    pub fn rows_at_once(&self, batch: &RecordBatch) -> Result<usize> {
+        let is_absent = |name: &str| batch.column_by_name(name).is_none_or(|column| column.data_type().is_null());
+        let mut bytes = 1_usize;
+        for (name, field) in self.kept.iter().filter(|(name, _)| is_absent(name)) {
+            bytes = bytes.saturating_add(null_bytes(field.data_type()));
+            if bytes > NULL_BYTES {
+                let why = format!("it lacks column {name:?}, and a row of such nulls takes over {NULL_BYTES} bytes");
+                return Err(Error::new(ErrorKind::Limit, why));
+            }
+        }
+        Ok(NULL_BYTES / bytes)
+    }
+
     /// The kept columns of `batch`, in the result's types. One that it lacks is null.
     pub fn kept_columns(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
         let column = |(name, field): &(String, FieldRef)| {
@@ -111,6 +128,18 @@ impl Layout {
             checked.map_err(|error| error.within(format_args!("column {name:?}")))
         };
         self.kept.iter().map(column).collect()
+    }
+}
+
+/// About what a null of this type takes.
+fn null_bytes(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::FixedSizeBinary(size) => *size as usize,
+        DataType::FixedSizeList(item, size) => null_bytes(item.data_type()).saturating_mul(*size as usize),
+        DataType::Struct(fields) => {
+            fields.iter().map(|field| null_bytes(field.data_type())).fold(1, usize::saturating_add)
+        }
+        other => other.primitive_width().unwrap_or(8),
     }
 }
 

@@ -120,6 +120,18 @@ impl ColumnDecoder {
         batch: &RecordBatch,
         mut give: impl FnMut(Result<RecordBatch, Reject>) -> Result<(), E>,
     ) -> Result<(), E> {
+        let (rows, step) =
+            (batch.num_rows(), self.layout.rows_at_once(batch).map_err(|error| error.within(&self.file))?);
+        (0..rows)
+            .step_by(step)
+            .try_for_each(|start| self.decode_part(&batch.slice(start, step.min(rows - start)), &mut give))
+    }
+
+    fn decode_part<E: From<Error>>(
+        &mut self,
+        batch: &RecordBatch,
+        mut give: impl FnMut(Result<RecordBatch, Reject>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let Self { decoder, layout, options, file, payloads, progress, .. } = self;
         let in_file = |error: Error| error.within(&file);
         let values = payloads::of_batch(batch, &options.column).map_err(in_file)?;

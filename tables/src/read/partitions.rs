@@ -18,8 +18,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// The value that stands for null.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
-/// What a key adds to the path of a column that stays in the files: nothing, or the part of a time that it holds.
-const DERIVED: [&str; 3] = ["", "_date", "_hour"];
+/// What a key adds to the path of a time that stays in the files.
+const PERIODS: [&str; 2] = ["_date", "_hour"];
 
 /// One folder of a partitioned table.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,8 +42,9 @@ impl PartitionFolder {
             partitions.push(partition);
         }
         partitions.retain(|Self { key, .. }| {
-            let mut sources = DERIVED.iter().filter_map(|suffix| key.strip_suffix(suffix));
-            let is_derived = sources.any(|source| has_joined(schema.fields(), source));
+            let source = PERIODS.iter().find_map(|period| joined(schema.fields(), key.strip_suffix(period)?));
+            let is_derived = joined(schema.fields(), key).is_some()
+                || matches!(source, Some(DataType::Timestamp(..) | DataType::Date32 | DataType::Date64));
             !has_column(schema.fields(), key)
                 && (!is_derived || message.is_some_and(|message| types_of(message, key).is_some()))
         });
@@ -110,12 +111,12 @@ fn has_column(fields: &Fields, path: &str) -> bool {
         || descend(fields, path).is_some_and(|(_, inner, rest)| has_column(inner, rest))
 }
 
-/// Whether `name` is the path of a column, with `_` for each `.`.
-fn has_joined(fields: &Fields, name: &str) -> bool {
-    fields.iter().any(|field| match (name.strip_prefix(&field.name().replace('.', "_")), field.data_type()) {
-        (Some(""), _) => true,
-        (Some(rest), DataType::Struct(inner)) => rest.strip_prefix('_').is_some_and(|rest| has_joined(inner, rest)),
-        _ => false,
+/// The type of the column whose path is `name`, with `_` for each `.`.
+fn joined<'a>(fields: &'a Fields, name: &str) -> Option<&'a DataType> {
+    fields.iter().find_map(|field| match (name.strip_prefix(&field.name().replace('.', "_"))?, field.data_type()) {
+        ("", data_type) => Some(data_type),
+        (rest, DataType::Struct(inner)) => joined(inner, rest.strip_prefix('_')?),
+        _ => None,
     })
 }
 

@@ -11,7 +11,9 @@ use zeroparser::internal::RejectEntry;
 use zeroparser::{Framing, Reject, SchemaId};
 use zeroparser_arrow::MetaColumn;
 use zeroparser_tables::TableReader;
-use zeroparser_tables::internal::{ColumnDecoder, ColumnOptions, Constants, PartitionFolder, has_confluent_headers};
+use zeroparser_tables::internal::{
+    ColumnDecoder, ColumnOptions, Constants, PartitionFolder, has_confluent_headers, range_index,
+};
 
 use super::Convert;
 use crate::captures::describe_ids;
@@ -77,6 +79,9 @@ impl Convert {
 
         let message = self.schema.message_in(&self.schema.require()?)?;
         let mut first = self.open_table(&inputs[0], &report)?;
+        if let Some(name) = range_index(&first.schema) {
+            report.warn(&stored::unstored_index(&inputs[0], &name));
+        }
         let options = self.column_options(column, first.batches.peek().and_then(|batch| batch.as_ref().ok()))?;
         let keeps_nulls = options.keeps_nulls;
         let builder = self.limited(self.mapping.options().builder(&message)?);

@@ -9,13 +9,14 @@ use zeroparser::internal::RejectEntry;
 use zeroparser::{Error, MessageType};
 use zeroparser_arrow::{Encoder, EncoderBuilder};
 use zeroparser_tables::TableReader;
-use zeroparser_tables::internal::{Constants, PartitionFolder};
+use zeroparser_tables::internal::{Constants, PartitionFolder, range_index};
 
 use super::Sink;
 use crate::exit::wrong_call;
 use crate::inputs::Input;
 use crate::report::Report;
-use crate::table::stored::cant_read;
+use crate::table::stored::{cant_read, unstored_index};
+
 /// Encodes the tables of one run. Each may have its own columns.
 pub(super) struct Tables {
     builder: EncoderBuilder,
@@ -32,6 +33,12 @@ impl Tables {
 
     pub fn encode(&mut self, input: &Input, reader: TableReader, sink: &mut Sink) -> Result<()> {
         let file = input.name();
+        let is_field = |name: &String| self.message.fields().any(|field| field.name().eq_ignore_ascii_case(name));
+        if let Some(name) = range_index(&reader.schema()).filter(is_field)
+            && !self.may_ignore
+        {
+            return Err(wrong_call(format!("{}; --ignore-extra-columns leaves it out", unstored_index(input, &name))));
+        }
         let constants = self.partitions(input, &reader.schema(), &sink.report)?;
         let mut encoder = self.builder.build(&*constants.schema(reader.schema())?).with_context(|| file.clone())?;
         let ignored = encoder.ignored_columns();

@@ -66,3 +66,10 @@ fn pandas_fields(json: &Value) -> Fields {
     };
     json["columns"].as_array().into_iter().flatten().filter_map(duration).collect()
 }
+
+/// The name of a column that pandas left out of a table, and described in the metadata as a range of integers.
+pub fn range_index(schema: &Schema) -> Option<String> {
+    let json: Value = serde_json::from_str(schema.metadata().get(PANDAS_SCHEMA)?).ok()?;
+    let range = json["index_columns"].as_array()?.iter().find(|index| index["kind"] == "range")?;
+    range["name"].as_str().filter(|name| schema.fields().find(name).is_none()).map(str::to_owned)
+}
