@@ -9,10 +9,11 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use zeroparser::internal::Headers;
 use zeroparser::{Frames, MessageType, Reject};
 use zeroparser_arrow::{Counts, Decoder};
 
-use crate::confluent::{FORGOTTEN, Headers, MIXED, Stripped, note_header};
+use crate::confluent::{FORGOTTEN, Stripped, note_header};
 use crate::errors::{Fault, arrow_error};
 use crate::report::Report;
 use crate::results::Decoded;
@@ -47,7 +48,7 @@ impl Column<'_> {
         for chunk in chunks {
             let mut faults = Vec::new();
             let stripped = self.headers.as_mut().map(|headers| Stripped::new(chunk, first, &mut faults, headers));
-            let stripped = stripped.transpose().map_err(arrow_error)?;
+            let stripped = stripped.transpose()?;
             let messages: ArrayRef = match &stripped {
                 Some(stripped) => Arc::new(stripped.messages.clone()),
                 None => chunk.clone(),
@@ -70,9 +71,9 @@ impl Column<'_> {
         let after = self.decoder.counts();
         let mut report = Report::of_rows(after).since(&Report::of_rows(before));
         let mut warnings = Vec::new();
-        if let Some(headers) = &self.headers {
-            report.counts.insert("filtered", headers.filtered);
-            warnings.extend(headers.are_mixed.then(|| MIXED.to_owned()));
+        if let Some(summary) = self.headers.as_ref().map(Headers::summary) {
+            report.counts.extend([("filtered", summary.filtered()), ("other_messages", summary.other_messages())]);
+            warnings.extend_from_slice(summary.warnings());
         } else if rejects.iter().any(|reject| reject.entry().error.ends_with(FORGOTTEN)) {
             warnings.push(format!("a payload was skipped because {FORGOTTEN}"));
         }

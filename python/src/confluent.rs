@@ -4,50 +4,21 @@ use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BinaryArray, LargeBinaryArray};
 use arrow_schema::{ArrowError, DataType};
-use zeroparser::internal::{confluent_header, confluent_header_len};
-use zeroparser::{Error, Reject, SchemaId};
+use pyo3::PyResult;
+use zeroparser::internal::{Admission, Headers, confluent_header_len};
+use zeroparser::{Error, Reject};
 
-use crate::errors::Fault;
+use crate::errors::{Fault, arrow_error};
 
 /// Payloads with headers, and the messages inside them.
 pub(crate) struct Stripped {
     payloads: LargeBinaryArray,
-    /// Null where the header is bad, or has an unwanted schema id.
+    /// Null where the header is bad, or has an unwanted schema id or message.
     pub(crate) messages: LargeBinaryArray,
 }
 
-/// Which payloads of a column are wanted, and what their headers have said so far.
-#[derive(Default)]
-pub(crate) struct Headers {
-    /// How a header with the wanted schema id begins.
-    wanted: Vec<u8>,
-    first_indexes: Option<Vec<u8>>,
-    pub(crate) filtered: u64,
-    /// Whether they name different messages.
-    pub(crate) are_mixed: bool,
-}
-
-impl Headers {
-    pub(crate) fn new(schema_id: Option<SchemaId>) -> Self {
-        let mut wanted = schema_id.map_or_else(Vec::new, |id| confluent_header(id, &[0]));
-        wanted.pop();
-        Self { wanted, ..Self::default() }
-    }
-
-    fn admit(&mut self, header: &[u8]) -> bool {
-        // AWS Glue's UUID is wanted as a GUID is, but comes a byte later.
-        let as_guid = (header[0] == 3).then(|| [&[1][..], &header[2..]].concat());
-        let header = as_guid.as_deref().unwrap_or(header);
-        if !header.starts_with(&self.wanted) {
-            self.filtered += 1;
-            return false;
-        }
-        // The magic byte 0 is followed by a schema id, and 1 by a GUID.
-        let indexes = &header[if header[0] == 0 { 5 } else { 17 }..];
-        self.are_mixed |= self.first_indexes.get_or_insert_with(|| indexes.to_vec()) != indexes;
-        true
-    }
-}
+/// How many payloads ahead may show which message indexes are the wanted ones.
+const LOOKAHEAD: usize = 10_000;
 
 impl Stripped {
     /// Adds the payloads with a bad header to `faults`, numbered from `first`.
@@ -56,17 +27,27 @@ impl Stripped {
         first: u64,
         faults: &mut Vec<Fault>,
         headers: &mut Headers,
-    ) -> Result<Self, ArrowError> {
-        let payloads = arrow_cast::cast(payloads, &DataType::LargeBinary)?.as_binary::<i64>().clone();
+    ) -> PyResult<Self> {
+        let payloads =
+            arrow_cast::cast(payloads, &DataType::LargeBinary).map_err(arrow_error)?.as_binary::<i64>().clone();
         let mut messages = LargeBinaryBuilder::new();
-        for (record, payload) in (first..).zip(&payloads) {
-            messages.append_option(payload.and_then(|payload| match confluent_header_len(payload) {
-                Ok(length) => headers.admit(&payload[..length]).then(|| &payload[length..]),
-                Err(error) => {
-                    faults.push(Fault::Payload { record, row: None, payload: payload.to_vec(), error });
-                    None
+        for (row, payload) in payloads.iter().enumerate() {
+            let Some(payload) = payload else {
+                messages.append_null();
+                continue;
+            };
+            let later = || payloads.iter().skip(row + 1).take(LOOKAHEAD).flatten().map(<[u8]>::to_vec);
+            let fault =
+                |error| Fault::Payload { record: first + row as u64, row: None, payload: payload.to_vec(), error };
+            match headers.admit(payload, later) {
+                Admission::Kept(length) => messages.append_value(&payload[length..]),
+                Admission::LeftOut => messages.append_null(),
+                Admission::Bad(error) => {
+                    faults.push(fault(error));
+                    messages.append_null();
                 }
-            }));
+                Admission::Fatal(error) => return Err(fault(error).into()),
+            }
         }
         Ok(Self { payloads, messages: messages.finish() })
     }
@@ -76,10 +57,6 @@ impl Stripped {
         self.payloads.value(reject.record() as usize)
     }
 }
-
-/// The warning for headers that [`are_mixed`](Headers::are_mixed).
-pub(crate) const MIXED: &str =
-    "the Confluent headers name different messages, and all were decoded as one; see `with_schema_id`";
 
 /// What is said of a payload that still has its header.
 pub(crate) const FORGOTTEN: &str = "it begins like a Schema Registry header, which `with_confluent` strips";

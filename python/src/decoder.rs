@@ -8,12 +8,11 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyMemoryView, PyString};
-use zeroparser::CaptureOptions;
+use zeroparser::internal::Headers;
 use zeroparser_arrow::{DecoderBuilder, MetaColumn};
 
 use crate::capsules::{Capsule, export_schema, import_chunks, join};
 use crate::column::{Column, Shape, binary};
-use crate::confluent::Headers;
 use crate::errors::{SchemaError, schema_error};
 use crate::message_type::MessageType;
 use crate::pandas::without_index;
@@ -21,6 +20,7 @@ use crate::pass::{Capture, Job, Shared};
 use crate::reader::Reader;
 use crate::results::Decoded;
 use crate::source::Source;
+use crate::wording::reworded;
 use crate::{lock, options};
 
 /// The native side of `zeroparser.Decoder`.
@@ -33,6 +33,9 @@ pub(crate) struct Decoder {
     meta: Vec<String>,
     #[pyo3(get)]
     skipped_fields: Vec<String>,
+    /// What is doubtful about how the message fills `target_schema`.
+    #[pyo3(get)]
+    warnings: Vec<String>,
     /// Decoders that no thread is using. They keep their plans and their buffers' sizes.
     idle: Mutex<Vec<zeroparser_arrow::Decoder>>,
 }
@@ -64,6 +67,7 @@ impl Decoder {
             shape,
             meta: mapping.get("meta").unwrap_or_default().to_vec(),
             skipped_fields: decoder.skipped_fields().to_vec(),
+            warnings: decoder.target_warnings().iter().map(|warning| reworded(warning)).collect(),
             idle: Mutex::new(vec![decoder]),
         })
     }
@@ -78,11 +82,11 @@ impl Decoder {
         export_schema(py, &self.schema)
     }
 
+    /// `headers` has the options for Schema Registry headers, if the payloads have them.
     fn decode(
         &self,
         payloads: &Bound<'_, PyAny>,
-        confluent: bool,
-        schema_id: Option<&Bound<'_, PyAny>>,
+        headers: Option<&Bound<'_, PyDict>>,
         skip: bool,
     ) -> PyResult<Decoded> {
         if let Some(meta) = self.meta.iter().find(|&meta| meta != "_record") {
@@ -90,8 +94,8 @@ impl Decoder {
                 "meta {meta} is known only to read(); a column has _record alone"
             )));
         }
-        let schema_id = schema_id.map(options::word).transpose()?;
-        let headers = (confluent || schema_id.is_some()).then(|| Headers::new(schema_id));
+        let headers = headers.map(|options| options::capture(&self.message, options)).transpose()?;
+        let headers = headers.as_ref().map(Headers::new);
         let chunks = match import_chunks(payloads)? {
             Some(chunks) => {
                 chunks.iter().map(|chunk| binary(&without_index(&chunk.array)?)).collect::<PyResult<_>>()?
@@ -122,7 +126,7 @@ impl Decoder {
         let captures = captures.into_iter().map(|(source, name)| Ok(Capture { source: Source::new(source)?, name }));
         let job = Job {
             captures: captures.collect::<PyResult<_>>()?,
-            options: options::capture(CaptureOptions::new().with_message(&self.message).with_resync(skip), options)?,
+            options: options::capture(&self.message, options)?.with_resync(skip),
             builder: self.builder.clone(),
             schema: self.schema.clone(),
             skip,

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use zeroparser::internal::RejectEntry;
-use zeroparser::{Error, Reject};
+use zeroparser::{Error, ErrorKind, Reject};
 
 use crate::wording::reworded;
 
@@ -58,6 +58,17 @@ pub(crate) enum Fault {
 impl Fault {
     pub(crate) fn with_hint(self, hint: Option<String>) -> Self {
         hint.into_iter().fold(self, |fault, hint| Self::Hinted(Box::new(fault), hint))
+    }
+
+    /// The error of an input that may be no capture at all.
+    pub(crate) fn of_stray(&self) -> Option<&Error> {
+        match self {
+            Self::Input { error, .. } => {
+                matches!(error.kind(), ErrorKind::Framing | ErrorKind::Compression).then_some(error)
+            }
+            Self::Hinted(fault, _) => fault.of_stray(),
+            _ => None,
+        }
     }
 
     /// Its place and cause, with options still named as the library names them.

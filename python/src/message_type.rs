@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use zeroparser::{CaptureOptions, Framing, Schema, SchemaError};
+use zeroparser_arrow::Preset;
 
 use crate::errors::{Fault, io_error, schema_error};
 
@@ -38,6 +40,12 @@ impl MessageType {
     #[staticmethod]
     fn from_sources(py: Python<'_>, sources: Vec<(String, String)>, name: Option<&str>) -> PyResult<Self> {
         Self::find(py.detach(|| Schema::from_sources(sources)), name)
+    }
+
+    #[staticmethod]
+    fn from_preset(preset: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let refuse = |error| PyValueError::new_err(format!("preset: {error}"));
+        Ok(Self(preset.str()?.to_str()?.trim().parse::<Preset>().map_err(refuse)?.message()))
     }
 
     #[staticmethod]

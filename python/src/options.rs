@@ -53,8 +53,8 @@ fn words_of(value: &Value<'_>, kind: OptionKind) -> PyResult<Vec<String>> {
     })
 }
 
-pub(crate) fn capture(capture: CaptureOptions, options: &Bound<'_, PyDict>) -> PyResult<CaptureOptions> {
-    apply(capture, options, |capture, name, value| {
+pub(crate) fn capture(message: &MessageType, options: &Bound<'_, PyDict>) -> PyResult<CaptureOptions> {
+    apply(CaptureOptions::new().with_message(message), options, |capture, name, value| {
         Ok(match name {
             "framing" => capture.with_framing(word(value)?),
             "compression" => capture.with_compression(word(value)?),

@@ -15,6 +15,9 @@ use crate::report::Report;
 use crate::source::Source;
 use crate::wording::reworded;
 
+/// A stray file up to this size is its reject's payload.
+const KEPT_STRAY_BYTES: u64 = 1 << 20;
+
 type Batches = zeroparser_arrow::Reader<Box<dyn Read + Send>>;
 
 pub(crate) struct Capture {
@@ -64,6 +67,17 @@ impl From<Failure> for ArrowError {
     }
 }
 
+impl Job {
+    /// The error of the capture at `position`, if that can be skipped as a stray after so many others.
+    /// If all of them are strays, the fault is in the call.
+    fn stray_error<'a>(&self, position: usize, strays: usize, failure: &'a Failure) -> Option<&'a Error> {
+        let Failure::Fault(fault) = failure else { return None };
+        fault
+            .of_stray()
+            .filter(|_| self.skip && strays + 1 < self.captures.len() && !self.captures[position].source.is_read_once())
+    }
+}
+
 impl Capture {
     fn open(&self, job: &Job) -> Result<Batches, Failure> {
         let input = self.source.open().map_err(Failure::Open)?;
@@ -85,6 +99,14 @@ impl Capture {
         self.input_fault(cause.unwrap_or_else(|| Error::new(ErrorKind::Io, error.to_string())))
     }
 
+    /// The reject for the whole of a file that is no capture.
+    fn stray(&self, error: &Error) -> Fault {
+        let mut payload = Vec::new();
+        let read = self.source.open().and_then(|input| input.take(KEPT_STRAY_BYTES + 1).read_to_end(&mut payload));
+        let payload = if read.is_ok_and(|size| size as u64 <= KEPT_STRAY_BYTES) { payload } else { Vec::new() };
+        Fault::Record(Reject::of_input(&self.name, payload, error.clone()))
+    }
+
     fn failure(&self, fault: Fault) -> Failure {
         self.source.take_raised().map_or(Failure::Fault(fault), Failure::Raised)
     }
@@ -94,14 +116,16 @@ impl Capture {
 pub(crate) struct Shared {
     pub(crate) job: Job,
     /// The first capture, opened at once so that a wrong path or framing fails early. The first pass takes it.
-    unread: Mutex<Option<Batches>>,
+    unread: Mutex<Option<Result<Batches, Failure>>>,
     /// The report of the pass that started last.
     pub(crate) latest: Mutex<Arc<Mutex<Report>>>,
 }
 
 impl Shared {
     pub(crate) fn open(job: Job) -> Result<Arc<Self>, Failure> {
-        let unread = Mutex::new(Some(job.captures[0].open(&job)?));
+        let first = job.captures[0].open(&job);
+        let may_skip = first.as_ref().is_err_and(|failure| job.stray_error(0, 0, failure).is_some());
+        let unread = Mutex::new(Some(if may_skip { first } else { Ok(first?) }));
         Ok(Arc::new(Self { job, unread, latest: Mutex::new(Arc::new(Mutex::new(empty_report()))) }))
     }
 
@@ -109,7 +133,7 @@ impl Shared {
     fn start(&self) -> Result<Batches, Failure> {
         let unread = lock(&self.unread).take();
         if let Some(batches) = unread {
-            return Ok(batches);
+            return batches;
         }
         match self.job.captures.iter().find(|capture| capture.source.is_read_once()) {
             Some(capture) => {
@@ -131,6 +155,7 @@ pub(crate) struct Pass {
     /// The place of the capture that is being read, or past the last once the pass has ended.
     position: usize,
     current: Option<Current>,
+    strays: usize,
     pub(crate) report: Arc<Mutex<Report>>,
 }
 
@@ -138,12 +163,32 @@ struct Current {
     batches: Batches,
     /// What of this capture is in the pass's report already.
     reported: Report,
+    has_rows: bool,
     has_rejects: bool,
 }
 
 impl Pass {
     pub(crate) fn new(shared: &Arc<Shared>) -> Self {
-        Self { shared: shared.clone(), position: 0, current: None, report: Arc::new(Mutex::new(empty_report())) }
+        Self {
+            shared: shared.clone(),
+            position: 0,
+            current: None,
+            strays: 0,
+            report: Arc::new(Mutex::new(empty_report())),
+        }
+    }
+
+    /// Makes a reject of the current capture, if it failed before its first record and others may not.
+    fn skip_stray(&mut self, failure: &Failure) -> bool {
+        let job = &self.shared.job;
+        let has_records = self.current.as_ref().is_some_and(|current| current.has_rows || current.has_rejects);
+        let Some(error) = job.stray_error(self.position, self.strays, failure).filter(|_| !has_records) else {
+            return false;
+        };
+        let reject = job.captures[self.position].stray(error);
+        lock(&self.report).rejects.push(reject);
+        self.strays += 1;
+        true
     }
 
     /// The next batch of the capture at `position`.
@@ -157,7 +202,7 @@ impl Pass {
                     *lock(&self.shared.latest) = self.report.clone();
                 }
                 let batches = if self.position == 0 { self.shared.start() } else { capture.open(job) }?;
-                unopened.insert(Current { batches, reported: empty_report(), has_rejects: false })
+                unopened.insert(Current { batches, reported: empty_report(), has_rows: false, has_rejects: false })
             }
         };
         let mut rejects = Vec::new();
@@ -167,6 +212,7 @@ impl Pass {
                 other => break other,
             }
         };
+        current.has_rows |= matches!(batch, Ok(Some(_)));
         current.has_rejects |= !rejects.is_empty();
         let now = Report::of_capture(current.batches.counts(), &current.batches.summary());
         let mut news = Report { rejects, ..now.since(&current.reported) };
@@ -202,8 +248,11 @@ impl Iterator for Pass {
                 Ok(Some(batch)) => return Some(Ok(batch)),
                 Ok(None) => (self.position, self.current) = (self.position + 1, None),
                 Err(failure) => {
-                    (self.position, self.current) = (end, None);
-                    return Some(Err(failure));
+                    let is_skipped = self.skip_stray(&failure);
+                    (self.position, self.current) = (if is_skipped { self.position + 1 } else { end }, None);
+                    if !is_skipped {
+                        return Some(Err(failure));
+                    }
                 }
             }
         }

@@ -31,7 +31,12 @@ impl Report {
 
     pub(crate) fn of_capture(counts: Counts, summary: &CaptureSummary) -> Self {
         let mut report = Self::of_rows(counts);
-        report.counts.extend([("tombstones", summary.tombstones()), ("filtered", summary.filtered())]);
+        report.counts.extend([
+            ("tombstones", summary.tombstones()),
+            ("filtered", summary.filtered()),
+            ("other_messages", summary.other_messages()),
+            ("passed_bytes", summary.passed_bytes()),
+        ]);
         report.warnings = summary.warnings().iter().map(|warning| reworded(warning)).collect();
         report
     }

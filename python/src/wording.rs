@@ -12,6 +12,7 @@ fn keyword(name: &str, value: Option<&str>) -> String {
         ("confluent" | "ignore_extra_columns" | "lossless" | "flatten", None) | (_, Some("true")) => {
             format!("{name}=True")
         }
+        ("message_indexes", Some(indexes)) => format!("{name}=[{indexes}]"),
         ("cast" | "rename", Some(pair)) => match pair.split_once('=') {
             Some((path, value)) => format!("{name}={{\"{path}\": \"{value}\"}}"),
             None => format!("{name}[\"{pair}\"]"),

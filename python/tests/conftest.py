@@ -23,6 +23,18 @@ BINARY = os.environ.get("ZEROPARSER", ROOT / "target" / "release" / "zeroparser"
 BAD_ORDER = b"\x08\x01\x3a\x02\xff\xfe"
 
 
+def _field(number: int, *parts: bytes) -> bytes:
+    return bytes([number << 3 | 2, sum(map(len, parts))]) + b"".join(parts)
+
+
+# An OTLP request from the service "shop", with the spans "pay" and "ship".
+SPANS = _field(
+    1,
+    _field(1, _field(1, _field(1, b"service.name"), _field(2, _field(1, b"shop")))),
+    _field(2, *(_field(2, _field(2, bytes(7) + b"\xab"), _field(5, name)) for name in (b"pay", b"ship"))),
+)
+
+
 @functools.cache
 def message_class(descriptor_set: Path, name: str) -> type:
     files = descriptor_pb2.FileDescriptorSet.FromString(descriptor_set.read_bytes()).file

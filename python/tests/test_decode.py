@@ -149,6 +149,15 @@ def test_a_schema_id_keeps_only_its_payloads(decoder):
         decoder.decode(column, schema_id="seven")
 
 
+def test_payloads_of_other_messages_are_null_and_counted(decoder):
+    # `Customer` is the file's second message: a count of 1 and the index 1, both zigzag.
+    column = [HEADER[:5] + b"\x02\x02\x0a\x01c", HEADER + b"\x08\x01"]
+    decoded = decoder.decode(column, confluent=True)
+    assert (ids(decoded), decoded.counts["other_messages"]) == ([None, 1], 1)
+    moved = [HEADER + b"\x0a\x01c", HEADER[:5] + b"\x02\x02\x08\x02"]
+    assert ids(decoder.decode(moved, message_indexes=[1])) == [None, 2]
+
+
 def test_a_table_has_one_schema_with_or_without_null_payloads(decoder):
     tables = [pa.table(decoder.decode(column)) for column in ([b"\x08\x07"], [None])]
     assert pa.concat_tables(tables)["id"].to_pylist() == [7, None]

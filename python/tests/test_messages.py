@@ -68,3 +68,8 @@ def test_a_wrong_message_is_warned_of_as_by_the_command(payloads):
     with pytest.warns(UserWarning, match="wrong message"):
         assert decoder.decode(payloads, on_error="skip").warnings == [expected]
     assert Decoder(SHOP, "Order").read(ORDERS).read_all().warnings == []
+
+
+def test_a_doubt_about_the_target_is_warned_of():
+    with pytest.warns(UserWarning, match="as microseconds, whatever time_unit says"):
+        Decoder(SHOP, "Order", time_unit="ms", target_schema=pa.schema({"total_cents": pa.timestamp("us")}))

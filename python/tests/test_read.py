@@ -1,9 +1,11 @@
 """Captures as streams of record batches."""
 
+import bz2
 import gzip
 import io
 import os
 import zipfile
+import zlib
 
 import duckdb
 import polars as pl
@@ -180,3 +182,33 @@ def test_what_is_not_a_capture(decoder):
         decoder.read(7)
     with pytest.raises(ValueError, match="empty"):
         decoder.read([])
+
+
+@pytest.mark.parametrize("stray", ["a.png", "z.png"])
+def test_a_stray_file_in_a_folder_is_one_reject(decoder, tmp_path, stray):
+    (folder := tmp_path / "captures").mkdir()
+    (folder / stray).write_bytes(b"\x89PNG\r\n\x1a\n" + b"\xf7" * 99)
+    with pytest.raises(DecodeError, match=stray):
+        decoder.read([folder, folder], on_error="skip").read_all()
+    (folder / "orders.pb").write_bytes((CAPTURES / "orders.pb").read_bytes())
+    with pytest.raises(DecodeError, match=stray):
+        decoder.read(folder).read_all()
+    decoded = decoder.read(folder, on_error="skip").read_all()
+    assert pa.table(decoded).equals(convert(folder, "-s", SHOP, "-m", "Order", "--on-error=skip"))
+    [reject] = decoded.rejects
+    assert (len(decoded), reject.file, reject.payload) == (200, str(folder / stray), (folder / stray).read_bytes())
+
+
+def test_reading_goes_on_after_a_damaged_length(decoder, orders, payloads):
+    frames = [len(payload).to_bytes(4, "big") + payload for payload in payloads]
+    frames[50] = b"\x7f" + frames[50][1:]
+    with pytest.warns(UserWarning, match="passed over"):
+        decoded = decoder.read(b"".join(frames), framing="u32be", on_error="skip").read_all()
+    assert decoded["id"].to_pylist() == [order.id for order in orders[:50] + orders[51:]]
+    assert (len(decoded.rejects), decoded.counts["passed_bytes"]) == (1, len(frames[50]))
+
+
+@pytest.mark.parametrize(("name", "compress"), [("zlib", zlib.compress), ("bzip2", bz2.compress)])
+def test_other_compressions(decoder, name, compress):
+    capture = compress((CAPTURES / "orders.pb").read_bytes())
+    assert len(decoder.read(capture).read_all()) == len(decoder.read(capture, compression=name).read_all()) == 200

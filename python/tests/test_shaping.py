@@ -3,8 +3,11 @@
 import pickle
 from datetime import datetime, timezone
 
+import polars as pl
 import pyarrow as pa
 import pytest
+from conftest import SPANS
+from zeroparser.polars import from_protobuf
 
 from zeroparser import Decoder, Encoder
 
@@ -39,3 +42,22 @@ def test_wrong_casts():
         Decoder(EVENT, "Event", cast=["id=hex"])
     with pytest.raises(ValueError, match=r"cast: .* is not one of timestamp\[s\]"):
         Decoder(EVENT, "Event", cast={"id": "base64"})
+
+
+def test_a_preset_needs_no_schema():
+    decoder = pickle.loads(pickle.dumps(Decoder(preset="otlp-traces", select="service_name,name,span_id")))
+    spans = [{"service_name": "shop", "name": name, "span_id": "00000000000000ab"} for name in ("pay", "ship")]
+    assert list(decoder.read(SPANS, framing="single").read_all()) == list(decoder.decode([None, SPANS])) == spans
+    lists = pl.DataFrame({"value": [SPANS, None]}).select(from_protobuf("value", decoder))
+    assert lists["value"].to_list() == [spans, None]
+
+
+def test_a_preset_brings_its_message():
+    assert Decoder(preset="otlp-traces").replace(preset="otlp-logs").message.endswith(".LogsData")
+    assert "time" in pa.schema(Decoder(preset="otlp-metrics")).names
+    with pytest.raises(TypeError, match="its own schema"):
+        Decoder(EVENT, preset="otlp-traces")
+    with pytest.raises(TypeError, match="a schema, or a preset"):
+        Decoder()
+    with pytest.raises(ValueError, match=r"^preset: .* otlp-traces"):
+        Decoder(preset="otlp")

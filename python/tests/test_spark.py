@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import BAD_ORDER, CAPTURES, EDGE, SCHEMAS, SHOP, convert
+from conftest import BAD_ORDER, CAPTURES, EDGE, SCHEMAS, SHOP, SPANS, convert
 from mcap.writer import Writer
 from pyspark.errors import PythonException
 from pyspark.sql import functions as sql
@@ -62,6 +62,12 @@ def test_rows_become_an_array_for_each_payload(spark, decoder, payloads, expecte
     frame = from_protobuf(frame, "value", decoder.replace(rows="items"), error_column="error")
     assert column(frame, "decoded") == [*(order["items"] for order in expected), None, None, []]
     assert column(frame, "error")[-1].startswith("row 0, byte 2, field sku: ")
+
+
+def test_a_preset(spark):
+    frame = from_protobuf(frame_of(spark, [SPANS]), "value", Decoder(preset="otlp-traces"))
+    spans = frame.selectExpr("inline(decoded)").select("service_name", "name").collect()
+    assert list(map(tuple, spans)) == [("shop", "pay"), ("shop", "ship")]
 
 
 def test_a_column_of_untyped_nulls(spark, decoder):

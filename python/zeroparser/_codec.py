@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, cast
 
 from zeroparser import _native
@@ -29,6 +29,13 @@ def _skips(on_error: OnError) -> bool:
     return on_error == "skip"
 
 
+def _headers(confluent: bool, schema_id: int | str | None, indexes: Sequence[int] | None) -> CaptureOptions | None:
+    """What is asked of a column's Schema Registry headers, or None if it has none."""
+    if not confluent and schema_id is None and indexes is None:
+        return None
+    return {"confluent": confluent, "schema_id": schema_id, "message_indexes": indexes}
+
+
 def _unshared(options: DecoderOptions) -> DecoderOptions:
     """A copy with lists and dicts of its own, so that a pickle has the options that the decoder was built with."""
     return cast(
@@ -43,17 +50,26 @@ class Decoder:
     `schema` is a `.proto` file, a folder of them or a descriptor set; a list of those; `.proto` text,
     or a dict of it by file name; the bytes of a descriptor set; or a generated message class. `message`
     is a full name or an unambiguous short one, and can be left out when only one message can be meant.
+    A `preset` takes the place of both.
     """
 
     def __init__(
         self,
-        schema: SchemaSource,
+        schema: SchemaSource | None = None,
         message: str | None = None,
         *,
         import_paths: Path | Iterable[Path] = (),
         **options: Unpack[DecoderOptions],
     ) -> None:
-        self.__setstate__((load_message(schema, message, import_paths), options))
+        preset = options.get("preset")
+        if preset is not None and (schema is not None or message is not None):
+            raise TypeError("a preset brings its own schema and message, so leave them out")
+        elif preset is not None:
+            self.__setstate__((_native.MessageType.from_preset(preset), options))
+        elif schema is not None:
+            self.__setstate__((load_message(schema, message, import_paths), options))
+        else:
+            raise TypeError("a Decoder needs a schema, or a preset")
 
     @classmethod
     def from_mcap(cls, path: Path, topic: str | None = None, **options: Unpack[DecoderOptions]) -> Self:
@@ -71,7 +87,12 @@ class Decoder:
 
     def __setstate__(self, state: tuple[_native.MessageType, DecoderOptions]) -> None:
         self._message, self._options = state[0], _unshared(state[1])
-        self._native = _native.Decoder(*state)
+        # A preset takes only its own message, and not the copy that a pickle or another preset's decoder has.
+        if (preset := self._options.get("preset")) is not None:
+            self._message = _native.MessageType.from_preset(preset)
+        self._native = _native.Decoder(self._message, self._options)
+        for warning in self._native.warnings:
+            warnings.warn(warning, stacklevel=3)
 
     def __repr__(self) -> str:
         return f"<zeroparser.Decoder of {self.message}>"
@@ -105,17 +126,19 @@ class Decoder:
         *,
         confluent: bool = False,
         schema_id: int | str | None = None,
+        message_indexes: Sequence[int] | None = None,
         on_error: OnError = "stop",
     ) -> _native.Decoded:
         """Decodes an Arrow binary column, or an iterable of bytes, to one struct for each payload.
 
         A null payload is a null struct. A bad one raises `DecodeError` or, with `on_error="skip"`,
         is null and listed in the result's `rejects`. `confluent` strips Schema Registry headers.
-        `schema_id` does so too, and makes the payloads of other schemas null.
+        `schema_id` and `message_indexes` do so too, and make the payloads with other headers null.
 
         With `rows`, the result is the rows of all payloads, and `meta="_record"` tells whose each is.
         """
-        decoded = self._native.decode(without_index(payloads), confluent, schema_id, _skips(on_error))
+        headers = _headers(confluent, schema_id, message_indexes)
+        decoded = self._native.decode(without_index(payloads), headers, _skips(on_error))
         for warning in decoded.warnings:
             warnings.warn(warning, stacklevel=2)
         return decoded

@@ -27,6 +27,7 @@ Cast: TypeAlias = Literal[
 class DecoderOptions(TypedDict, total=False):
     """The mapping and limits of a `Decoder`. A list may also be one string with commas."""
 
+    preset: Literal["otlp-traces", "otlp-logs", "otlp-metrics"] | None
     rows: str | None
     select: Sequence[str] | None
     keep: Sequence[str] | None
@@ -60,7 +61,7 @@ class CaptureOptions(TypedDict, total=False):
     compression: Literal["auto", "none", "gzip", "zstd", "snappy", "zlib", "deflate", "lz4", "bzip2"]
     confluent: bool
     schema_id: int | str | None
-    message_indexes: list[int] | None
+    message_indexes: Sequence[int] | None
     topic: str | None
     max_record_bytes: int
 

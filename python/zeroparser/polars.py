@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from zeroparser import DecodeError, Decoder, EncodeError, Encoder
-from zeroparser._codec import _skips
+from zeroparser._codec import _headers, _skips
 from zeroparser._frames import FrameDecoder
 from zeroparser._options import OnError
 
@@ -21,13 +21,14 @@ def from_protobuf(
     *,
     confluent: bool = False,
     schema_id: int | str | None = None,
+    message_indexes: Sequence[int] | None = None,
     on_error: OnError = "stop",
 ) -> pl.Expr:
     """The messages of a binary column as structs, or with `rows` as lists of structs.
 
     The options are those of `Decoder.decode`. With `on_error="skip"` a bad payload is null, and a warning says why.
     """
-    decode_column = FrameDecoder(decoder, confluent, schema_id, on_error)
+    decode_column = FrameDecoder(decoder, _headers(confluent, schema_id, message_indexes), on_error)
 
     def decode(payloads: pl.Series) -> pl.Series:
         decoded = decode_column(payloads)

@@ -6,7 +6,7 @@ import inspect
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import ArrayType, BinaryType, DataType, MapType, NullType, StringType, StructField, StructType
 
 from zeroparser import CaptureOptions, DecodeError, Decoder, EncodeError, Encoder, SchemaError
+from zeroparser._codec import _headers
 from zeroparser._frames import FrameDecoder
 from zeroparser._options import OnError
 from zeroparser._schema import Path
@@ -35,6 +36,7 @@ def from_protobuf(
     error_column: str | None = None,
     confluent: bool = False,
     schema_id: int | str | None = None,
+    message_indexes: Sequence[int] | None = None,
 ) -> DataFrame:
     """Adds the messages of a binary column as a struct column, or with `rows` as a column of arrays of structs.
 
@@ -43,7 +45,7 @@ def from_protobuf(
     """
     source = _find(frame, column, BinaryType)
     decoder = _for_spark(decoder)
-    decode_column = FrameDecoder(decoder, confluent, schema_id, _on_error(error_column))
+    decode_column = FrameDecoder(decoder, _headers(confluent, schema_id, message_indexes), _on_error(error_column))
 
     def decode(payloads: pa.Array, notes: _Notes) -> tuple[pa.Array, dict[int | None, str]]:
         decoded = decode_column(payloads)
