@@ -1,7 +1,7 @@
 import * as core from "../build/core.js";
 import { ZeroparserError } from "./error.js";
 import { call, checked, durable, encode, init, initSync, view } from "./module.js";
-import { convert, Host, report } from "./run.js";
+import { convert, findRecord, report } from "./run.js";
 import type {
   ArrowOptions,
   Bytes,
@@ -10,6 +10,7 @@ import type {
   FieldTree,
   InspectOptions,
   JsonOptions,
+  PresetOptions,
   Report,
   ValidateOptions,
 } from "./types.js";
@@ -69,6 +70,8 @@ export interface MessageType {
   toArrow(capture: Bytes, options?: ArrowOptions): Uint8Array<ArrayBuffer>;
   /** The bytes of `toArrow` in pieces, each made when it is asked for. */
   toArrowChunks(capture: Bytes, options?: ArrowOptions): Generator<Uint8Array<ArrayBuffer>, void>;
+  /** The record that this message's report numbers `record`, or nothing if there is none. */
+  readRecord(capture: Bytes, record: number, options?: CaptureOptions): CaptureRecord | undefined;
   /** The fields of one message, with their byte ranges. Damage is reported in the result, not thrown. */
   inspect(message: Bytes, options?: InspectOptions): FieldTree;
 }
@@ -111,6 +114,15 @@ class Message implements MessageType {
     return convert((host, encoded) => this.#message().toArrow(host, encoded), capture, options);
   }
 
+  readRecord(capture: Bytes, record: number, options?: CaptureOptions): CaptureRecord | undefined {
+    return findRecord(
+      (host, number, encoded) => this.#message().readRecord(host, number, encoded),
+      capture,
+      record,
+      options,
+    );
+  }
+
   inspect(message: Bytes, options?: InspectOptions): FieldTree {
     const [bytes, encoded] = [view(message), encode(checked(options))];
     return JSON.parse(call(() => this.#message().inspect(bytes, encoded)));
@@ -126,6 +138,22 @@ function whole<T>(instead: string, join: () => T): T {
   }
 }
 
+function presetMessage(options: PresetOptions): Message {
+  const { preset } = checked(options);
+  if (typeof preset !== "string") throw new ZeroparserError("usage", "with no schema, the option preset is needed");
+  return new Message(durable(() => core.presetMessage(preset)));
+}
+
+/** A preset's table of the records, in the Arrow IPC stream format. */
+export function toArrow(capture: Bytes, options: PresetOptions): Uint8Array<ArrayBuffer> {
+  return presetMessage(options).toArrow(capture, options);
+}
+
+/** The bytes of `toArrow` in pieces, each made when it is asked for. */
+export function toArrowChunks(capture: Bytes, options: PresetOptions): Generator<Uint8Array<ArrayBuffer>, void> {
+  return presetMessage(options).toArrowChunks(capture, options);
+}
+
 /** Checks that every record is well-formed protobuf, with no schema. */
 export function validate(capture: Bytes, options?: ValidateOptions): Report {
   return report(core.validate, capture, options);
@@ -139,11 +167,8 @@ export function inspect(message: Bytes, options?: InspectOptions): FieldTree {
 
 /**
  * The record that a report numbers `record`, or nothing if there is none.
- * Pass the report's `framing` and `confluent`, because a schema may have helped to find them.
+ * For a message's report, use its own `readRecord`, because a schema helps to split a capture.
  */
 export function readRecord(capture: Bytes, record: number, options?: CaptureOptions): CaptureRecord | undefined {
-  if (!Number.isSafeInteger(record) || record < 0) throw new ZeroparserError("usage", "expected a record's number");
-  const [host, encoded] = [new Host(capture), encode(checked(options))];
-  const place = call(() => core.readRecord(host, record, encoded));
-  return place === undefined ? undefined : { ...JSON.parse(place), payload: host.chunks[0] };
+  return findRecord(core.readRecord, capture, record, options);
 }

@@ -3,7 +3,16 @@
 import type * as core from "../build/core.js";
 import { ZeroparserError } from "./error.js";
 import { call, checked, encode, view, watchInstance } from "./module.js";
-import type { BadRecord, Bytes, ConvertOptions, ReadOptions, Report, ValidateOptions } from "./types.js";
+import type {
+  BadRecord,
+  Bytes,
+  CaptureOptions,
+  CaptureRecord,
+  ConvertOptions,
+  ReadOptions,
+  Report,
+  ValidateOptions,
+} from "./types.js";
 
 /** What the module reads from and writes to. The arrays that it passes are views of its memory. */
 export class Host {
@@ -79,4 +88,16 @@ export function* convert(
   const options = rejects ? { ...rest, onError: rest.onError ?? "skip" } : rest;
   const { warnings } = yield* pass(start, bytes, options, rejects);
   for (const warning of warnings) onWarning?.(warning);
+}
+
+export function findRecord(
+  find: (host: Host, record: number, options: string) => string | undefined,
+  capture: Bytes,
+  record: number,
+  options: CaptureOptions | undefined,
+): CaptureRecord | undefined {
+  if (!Number.isSafeInteger(record) || record < 0) throw new ZeroparserError("usage", "expected a record's number");
+  const [host, encoded] = [new Host(capture), encode(checked(options))];
+  const place = call(() => find(host, record, encoded));
+  return place === undefined ? undefined : { ...JSON.parse(place), payload: host.chunks[0] };
 }

@@ -8,14 +8,14 @@ export type Framing = "single" | "varint" | "u32be" | "u32le" | "grpc" | "tfreco
 export interface CaptureOptions {
   /** By default, the framing that fits. */
   framing?: Framing | "auto";
-  /** By default, gzip is recognised around the whole capture and around single records. */
+  /** By default, what the first bytes show. Around single records, only gzip is looked for. */
   compression?: "auto" | "none" | "gzip" | "snappy" | "zlib" | "deflate";
   /** Strips the Schema Registry header from each record. Automatic framing notices it by itself. */
   confluent?: boolean;
   /** Keeps only the records with this Schema Registry id or GUID. */
   schemaId?: number | string;
   /** Keeps only the records whose header has these message indexes. */
-  messageIndexes?: number[];
+  messageIndexes?: readonly number[];
   /** The longest record, after decompression. */
   maxRecordBytes?: number;
 }
@@ -78,7 +78,7 @@ export interface ArrowOptions extends ConvertOptions {
   /** Another name for the column of the field at each path. */
   rename?: Readonly<Record<string, string>>;
   /** Columns that say where each row came from. */
-  meta?: readonly ("_file" | "_record" | "_offset" | "_schema_id")[];
+  meta?: readonly ("_file" | "_record" | "_offset" | "_schema_id" | "_message")[];
   flatten?: boolean;
   unsigned?: "keep" | "widen";
   strings?: "standard" | "large" | "view";
@@ -95,6 +95,12 @@ export interface ArrowOptions extends ConvertOptions {
   batchRows?: number;
   maxColumns?: number;
   maxBatchMemory?: number;
+}
+
+/** Options of the `toArrow` that needs no schema. `select` and `rename` take the names of the preset's columns. */
+export interface PresetOptions extends Omit<ArrowOptions, "rows" | "keep" | "cast"> {
+  /** A row for each of OpenTelemetry's spans, log records or data points. */
+  preset: "otlp-traces" | "otlp-logs" | "otlp-metrics";
 }
 
 /** What is wrong with a message, and where. */
@@ -125,8 +131,12 @@ export interface Report {
   badRecords: number;
   /** Their faults, in order. One record can have several. */
   errors: BadRecord[];
-  /** The count of Kafka tombstones, and of records that `schemaId` left out. They have numbers too. */
+  /** The count of Kafka tombstones, and of records of another schema id or message. They have numbers too. */
   skipped: number;
+  /** How many of those have a header that names another message. */
+  otherMessages: number;
+  /** The bytes that were passed over to find the next record after a damaged length. */
+  passedBytes: number;
   /** The fields that the schema doesn't account for, by number and the path of their message. */
   unknownFields: { path: string; number: number; count: number }[];
   /** The framing that was given or found. */

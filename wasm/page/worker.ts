@@ -69,7 +69,7 @@ const tasks = {
 
   /** The part of a record that holds the byte `around`. */
   record(index: number, around: number): RecordPart | undefined {
-    const record = zeroparser.readRecord(capture, index, options);
+    const record = (message ?? zeroparser).readRecord(capture, index, options);
     if (!record) return undefined;
     const { payload, offset, messageStart } = record;
     const within = Math.max(Math.min(around, payload.length - 1), 0);

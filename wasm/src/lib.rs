@@ -13,6 +13,7 @@ mod wording;
 
 use wasm_bindgen::prelude::wasm_bindgen;
 use zeroparser::{CaptureError, Inspector, MessageType};
+use zeroparser_arrow::Preset;
 
 use crate::failure::Failure;
 use crate::host::Host;
@@ -79,10 +80,23 @@ impl Message {
         Operation::start(host, Some(&self.0), options, |options, host| Task::arrow(&self.0, options, host))
     }
 
+    /// Writes one record's payload to the host, and returns the rest of its `CaptureRecord`.
+    #[wasm_bindgen(js_name = readRecord)]
+    pub fn read_record(&self, host: Host, record: f64, options: &str) -> Result<Option<String>, Failure> {
+        find_record(Some(&self.0), host, record as u64, options)
+    }
+
     /// One message's `FieldTree`.
     pub fn inspect(&self, bytes: &[u8], options: &str) -> Result<String, Failure> {
         inspect::tree(Inspector::new(&self.0), bytes, options)
     }
+}
+
+/// The message of a preset's records.
+#[wasm_bindgen(js_name = presetMessage)]
+pub fn preset_message(preset: &str) -> Result<Message, Failure> {
+    let preset = preset.trim().parse::<Preset>().map_err(|error| Failure::usage(format!("option preset: {error}")))?;
+    Ok(Message(preset.message()))
 }
 
 /// Starts to check a capture with no schema.
@@ -97,12 +111,21 @@ pub fn inspect(bytes: &[u8], options: &str) -> Result<String, Failure> {
     inspect::tree(Inspector::without_schema(), bytes, options)
 }
 
-/// Writes one record's payload to the host, and returns the rest of its `CaptureRecord`.
+/// The same as a message's `readRecord`, with no schema.
 #[wasm_bindgen(js_name = readRecord)]
 pub fn read_record(host: Host, record: f64, options: &str) -> Result<Option<String>, Failure> {
-    let record = record as u64;
+    find_record(None, host, record as u64, options)
+}
+
+/// Splits the capture as validating does, so that records have the numbers of its report.
+fn find_record(
+    message: Option<&MessageType>,
+    host: Host,
+    record: u64,
+    options: &str,
+) -> Result<Option<String>, Failure> {
     let mut options = Options::parse(options)?;
-    let capture = options.capture()?;
+    let capture = options.capture(message)?.with_resync(true);
     options.finish()?;
     let found = |offset: u64, payload: &[u8], message: &[u8]| {
         host.write(payload);

@@ -65,11 +65,8 @@ impl Operation {
             Task::Validate(_) => (true, options.take("maxErrors", options::count)?),
             _ => (options.take("onError", options::skips)?.unwrap_or(false), None),
         };
-        let mut capture = options.capture()?.with_resync(is_skipping);
+        let capture = options.capture(message)?.with_resync(is_skipping);
         options.finish()?;
-        if let Some(message) = message {
-            capture = capture.with_message(message);
-        }
         let rejects = Rejects {
             host: host.clone(),
             is_skipping,
@@ -125,6 +122,8 @@ impl Operation {
             "records": self.records,
             "badRecords": self.rejects.count,
             "skipped": summary.tombstones() + summary.filtered(),
+            "otherMessages": summary.other_messages(),
+            "passedBytes": summary.passed_bytes(),
             "framing": self.reader.framing().to_string(),
             "confluent": self.reader.is_confluent(),
             "unknownFields": unknown.collect::<Vec<_>>(),

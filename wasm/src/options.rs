@@ -41,8 +41,8 @@ impl Options {
         unknown.map_or(Ok(()), |name| Err(Failure::usage(format!("this call has no option {name:?}"))))
     }
 
-    pub fn capture(&mut self) -> Result<CaptureOptions, Failure> {
-        let mut capture = CaptureOptions::new();
+    pub fn capture(&mut self, message: Option<&MessageType>) -> Result<CaptureOptions, Failure> {
+        let mut capture = message.into_iter().fold(CaptureOptions::new(), CaptureOptions::with_message);
         capture = self.apply(capture, "framing", word, CaptureOptions::with_framing)?;
         capture = self.apply(capture, "compression", word, CaptureOptions::with_compression)?;
         capture = self.apply(capture, "confluent", flag, CaptureOptions::with_confluent)?;
@@ -59,6 +59,9 @@ impl Options {
                 let words = words_of(&value, option.kind()).map_err(|cause| wrong(&name, &cause))?;
                 mapping.set(option.name(), words).map_err(refused)?;
             }
+        }
+        if mapping.preset().is_some_and(|preset| preset.message() != *message) {
+            return Err(wrong("preset", "it brings its own message, so pass it to the package's own toArrow"));
         }
         mapping.builder(message).map_err(refused)
     }
@@ -106,12 +109,16 @@ fn word<T: FromStr<Err: Display>>(value: &Value) -> Result<T, String> {
     value.as_str().ok_or("expected a string")?.parse().map_err(|error: T::Err| error.to_string())
 }
 
-fn schema_id(value: &Value) -> Result<SchemaId, String> {
-    if value.is_number() { word(&value.to_string().into()) } else { word(value) }
+fn indexes(value: &Value) -> Result<Vec<u32>, String> {
+    let index = |index: &Value| u32::try_from(index.as_u64()?).ok();
+    value
+        .as_array()
+        .and_then(|all| all.iter().map(index).collect())
+        .ok_or_else(|| "expected an array of whole numbers".into())
 }
 
-fn indexes(value: &Value) -> Result<Vec<u32>, String> {
-    serde_json::from_value(value.clone()).map_err(|_| "expected an array of whole numbers".into())
+fn schema_id(value: &Value) -> Result<SchemaId, String> {
+    if value.is_number() { word(&value.to_string().into()) } else { word(value) }
 }
 
 /// Whether `onError` says to skip.

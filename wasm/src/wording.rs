@@ -11,6 +11,7 @@ fn member(name: &str, value: Option<&str>) -> String {
     match value {
         Some(value) if name == "message" => format!("schema.message(\"{value}\")"),
         Some(value) if matches!(name.as_str(), "keep" | "select") => format!("{name}: [\"{value}\"]"),
+        Some(indexes) if name == "messageIndexes" => format!("{name}: [{indexes}]"),
         Some(pair) if matches!(name.as_str(), "cast" | "rename") => match pair.split_once('=') {
             Some((path, value)) => format!("{name}: {{ \"{path}\": \"{value}\" }}"),
             None => format!("{name}[\"{pair}\"]"),

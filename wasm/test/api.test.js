@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { gzipSync } from "node:zlib";
-import init, { inspect, readRecord, Schema, validate, ZeroparserError } from "#zeroparser";
+import { deflateSync, gzipSync } from "node:zlib";
+import init, { inspect, readRecord, Schema, toArrow, toArrowChunks, validate, ZeroparserError } from "#zeroparser";
 import { rowsOf } from "./rows.js";
 import { corpus, delimited, field, hex, jsonLines, load, zstd } from "./support.js";
 
@@ -117,6 +117,47 @@ test("readRecord gives what a report points at", () => {
     [16, 22],
   );
   assert.equal(readRecord(capture, 4, options), undefined);
+});
+
+test("a preset needs no schema", () => {
+  const resource = field(1, field(1, Buffer.concat([field(1, "service.name"), field(2, field(1, "shop"))])));
+  const span = field(2, Buffer.concat([field(2, hex("00000000000000ab")), field(5, "pay")]));
+  const request = field(1, Buffer.concat([resource, field(2, span)]));
+  const options = /** @type {const} */ ({
+    ...single,
+    preset: "otlp-traces",
+    select: ["service_name", "name", "span_id"],
+  });
+  const stream = toArrow(request, options);
+  assert.deepEqual(rowsOf(stream), [{ service_name: "shop", name: "pay", span_id: "00000000000000ab" }]);
+  assert.deepEqual(Buffer.concat([...toArrowChunks(request, options)]), Buffer.from(stream));
+  assertFails("usage", /preset is needed/, () => toArrow(request, wrong({})));
+  assertFails("usage", /preset.*otlp-logs/, () => toArrow(request, wrong({ preset: "otlp" })));
+  assertFails("usage", /its own message/, () => order.toArrow(request, options));
+});
+
+test("reading goes on after a damaged length, and records keep their numbers", () => {
+  const frames = Array.from({ length: 100 }, (_, id) => {
+    const record = Buffer.concat([Buffer.from([0x08, id + 1]), field(7, "a coupon")]);
+    return Buffer.concat([Buffer.from([id === 50 ? 0x7f : 0, 0, 0, record.length]), record]);
+  });
+  const [capture, options] = [Buffer.concat(frames), /** @type {const} */ ({ framing: "u32be" })];
+  const { records, badRecords, passedBytes } = order.validate(capture, options);
+  assert.deepEqual([records, badRecords, passedBytes], [100, 1, 16]);
+  assert.equal(jsonLines(order.toJson(capture, { ...options, onError: "skip" })).length, 99);
+  assert.equal(order.readRecord(capture, 51, options)?.offset, 51 * 16);
+});
+
+test("records of other messages are left out and counted", () => {
+  const [first, second] = [hex("0000000007 00 0801"), hex("0000000007 0202 0802")];
+  const [capture, options] = [delimited(first, second), /** @type {const} */ ({ framing: "varint", confluent: true })];
+  assert.equal(order.validate(capture, options).otherMessages, 1);
+  assert.deepEqual(jsonLines(order.toJson(capture, options)), [{ id: "1" }]);
+  assert.deepEqual(jsonLines(order.toJson(capture, { ...options, messageIndexes: [1] })), [{ id: "2" }]);
+});
+
+test("zlib is read", () => {
+  assert.equal(order.validate(deflateSync(orders)).records, 200);
 });
 
 test("64-bit values are exact", () => {
