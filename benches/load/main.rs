@@ -85,6 +85,7 @@ fn percentile(times: &mut [Duration], percent: usize) -> f64 {
 
 impl Bench {
     fn new(options: Options) -> Result<Self> {
+        rlimit::increase_nofile_limit(u64::MAX)?;
         let batches = Load { writers: 100, batch: 100, in_flight: 4, rate: None, length: options.length };
         Ok(Self { scratch: TempDir::new_in(&options.scratch)?, options, workload: Workload::new()?, batches })
     }

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import resource
 import time
 from typing import Any
 
@@ -110,6 +111,18 @@ def test_streams_and_tables_are_limited(server: Server, row: Any) -> None:
         assert stream.end()[1] == "OK"
     wait(lambda: server.metric("streams") == 0)
     server.write(row(id=1), name="a.b.c")
+
+
+def test_connections_cant_take_the_files_that_the_log_needs(server: Server, row: Any) -> None:
+    server.start(before=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)))
+    stream = RawStream(server, create(row))
+    stream.read()
+    connections = [server.connect() for _ in range(250)]
+    assert connections[-1].recv(1) == b""
+    stream.send(batch(0, b"\x08\x01"), None)
+    assert stream.end()[:2] == (ack(0), "OK")
+    server.stop()
+    assert server.ids() == [1]
 
 
 def test_silent_and_slow_clients_are_closed(server: Server, row: Any) -> None:

@@ -124,10 +124,3 @@ def test_a_damaged_or_busy_log_stops_the_server(server: Server, row: Any) -> Non
     [segment] = server.folder.glob("log/*.log")
     segment.write_bytes(segment.read_bytes().replace(b"marker", b"market"))
     assert f"{segment.name} is damaged at byte 0" in server.run(*serve, status=1)
-
-
-def test_a_client_that_reads_no_acks_is_still_served(server: Server, row: Any) -> None:
-    server.start()
-    stream = RawStream(server, create(row), *(batch(n, row(id=n).SerializeToString()) for n in range(20_000)), None)
-    wait(lambda: server.metric(f'acked_rows_total{{table="{NAME}"}}') == 20_000, 60)
-    assert stream.end()[:2] == (ack(19_999), "OK")

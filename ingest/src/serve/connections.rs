@@ -67,16 +67,28 @@ pub fn tls(chain: &Path, key: &Path) -> Result<TlsAcceptor> {
     Ok(TlsAcceptor::from(Arc::new(config)))
 }
 
+/// A quarter of the files that the process may open are kept back, since the log fails if it can't open one.
+fn most_connections(streams: usize) -> usize {
+    let wanted = streams + SPARE_CONNECTIONS;
+    let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+    let most = wanted.min(usize::try_from(files / 4 * 3).unwrap_or(usize::MAX));
+    if most < streams {
+        tracing::warn!("the process may open only {files} files, so it takes only {most} connections");
+    }
+    most
+}
+
 /// Serves until the server leaves, and then until its last connection has ended.
 pub async fn serve(server: &Arc<Server>, listener: TcpListener, tls: Option<TlsAcceptor>) {
     let (router, mut connections) = (routes::router(), JoinSet::new());
+    let most = most_connections(server.limits.streams);
     loop {
         tokio::select! {
             biased;
             () = server.reaches(Phase::Leaving) => break,
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
-                Ok(_) if connections.len() >= server.limits.streams + SPARE_CONNECTIONS => {}
+                Ok(_) if connections.len() >= most => {}
                 Ok((socket, address)) => {
                     let peer = Peer { server: server.clone(), address: address.ip(), last_request: Mutex::default() };
                     connections.spawn(greet(socket, Arc::new(peer), router.clone(), tls.clone()));

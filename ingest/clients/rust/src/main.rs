@@ -42,7 +42,7 @@ async fn main() -> Result<()> {
     let port = url.strip_prefix("http://127.0.0.1:").and_then(|port| port.parse::<u16>().ok());
     ensure!(port.is_some(), "the URL must be http://127.0.0.1:PORT");
     let columns = fetch_table(url, id, secret, table).await?;
-    let sdk = ZerobusSdk::builder().endpoint(url).unity_catalog_url(url).no_tls().build()?;
+    let sdk = ZerobusSdk::builder().endpoint(url).unity_catalog_url(url).build()?;
     let builder = sdk.stream_builder().table(table).oauth(id, secret);
     let compression = match &**step {
         "schema" => return Ok(StreamWriter::try_new(io::stdout(), &arrow_schema_from_uc_schema(&columns)?)?.finish()?),

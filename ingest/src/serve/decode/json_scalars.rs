@@ -82,7 +82,7 @@ impl<'a> Scalars<'a> {
         &self,
         parse: impl Fn(&str) -> Option<T::Native>,
     ) -> Result<ArrayRef, Refusal> {
-        Ok(Arc::new(PrimitiveArray::<T>::from_iter(self.collect::<_, Vec<_>>(|json| parse(json))?)))
+        Ok(Arc::new(PrimitiveArray::<T>::from_iter(self.collect::<_, Vec<_>>(parse)?)))
     }
 
     #[cold]

@@ -178,3 +178,24 @@ async fn dismiss(call: &Call, intake: &Intake, news: &watch::Sender<News>) -> Re
     sleep(grace).await;
     Err(Reason::Unavailable.because(why))
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::StreamExt;
+
+    use super::super::flight::Flight;
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_that_reads_late_gets_only_the_last_ack_and_then_the_end() {
+        let (news, latest) = watch::channel(News { stream: Some("id".into()), ..News::NONE });
+        let unread = replies::<Flight>(latest);
+        (0..10_000).for_each(|offset| news.send_modify(|news| news.acked = Acked { offset, rows: 7 }));
+        news.send_modify(|news| news.end = Some(Err(invalid("bad"))));
+        let told: Vec<_> = unread.map(|reply| reply.map_err(|status| status.message().to_owned())).collect().await;
+        assert_eq!(
+            told,
+            [Ok(Flight::opened("id")), Ok(Flight::ack(Acked { offset: 9999, rows: 7 })), Err("bad".into())]
+        );
+    }
+}

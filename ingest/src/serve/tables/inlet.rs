@@ -11,7 +11,7 @@ use delta_kernel::KernelError;
 use tokio::sync::{Mutex, watch};
 use tracing::{error, info, warn};
 
-use super::{Intake, Landing};
+use super::{Intake, Landing, REMEMBERED};
 use crate::delta::{Column, Metadata, Table};
 use crate::serve::budget::Share;
 use crate::serve::decode::{Format, Source};
@@ -23,8 +23,6 @@ use crate::store::{Store, secrets};
 
 /// How long a client waits for a store that fails.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// How many formats are remembered for one table.
-const REMEMBERED: usize = 32;
 
 pub struct Inlet {
     pub table: TableName,

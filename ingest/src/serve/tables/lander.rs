@@ -14,7 +14,7 @@ use arrow_schema::{Schema, SchemaRef};
 use tokio::sync::watch;
 use tracing::error;
 
-use super::Warehouse;
+use super::{REMEMBERED, Warehouse};
 use crate::delta::{Metadata, Table, Txn};
 use crate::serve::log::{Found, Lane, Log};
 use crate::serve::metrics::{self, METRICS};
@@ -34,6 +34,9 @@ pub(super) struct Lander {
     is_wary: bool,
 }
 
+/// The fit of a schema to the table, or why it has none.
+type Fitting = Result<Arc<Fit>, String>;
+
 /// One go at the table, which lasts until something fails.
 struct Attempt {
     sink: Sink,
@@ -44,7 +47,7 @@ struct Attempt {
     /// When the last commit began, or else the attempt.
     last_commit: Instant,
     /// They were made for this metadata.
-    fits: (Arc<Metadata>, HashMap<SchemaRef, Result<Arc<Fit>, String>>),
+    fits: (Arc<Metadata>, HashMap<SchemaRef, Fitting>),
 }
 
 struct Position {
@@ -200,15 +203,14 @@ impl Lander {
     }
 }
 
-fn check<'a>(fit: &'a Result<Arc<Fit>, String>, batches: &[RecordBatch]) -> Result<&'a Fit, String> {
+fn check<'a>(fit: &'a Fitting, batches: &[RecordBatch]) -> Result<&'a Fit, String> {
     let fit = fit.as_ref()?;
     batches.iter().try_for_each(|batch| fit.accept(batch).map(drop)).map_err(|error| format!("{error:#}"))?;
     Ok(fit)
 }
 
 impl Attempt {
-    /// The fit of a schema, or why it has none.
-    fn fit(&mut self, schema: SchemaRef) -> Result<Result<Arc<Fit>, String>> {
+    fn fit(&mut self, schema: SchemaRef) -> Result<Fitting> {
         if let Some(Ok(fit)) = self.fits.1.get(&schema) {
             return Ok(Ok(fit.clone()));
         }
@@ -220,6 +222,9 @@ impl Attempt {
             Ok(fit) => Err(format!("it has no column {}", fit.new_fields.join(", "))),
             Err(error) => Err(format!("{error:#}")),
         };
+        if self.fits.1.len() >= REMEMBERED {
+            self.fits.1.clear();
+        }
         self.fits.1.insert(schema, fit.clone());
         Ok(fit)
     }

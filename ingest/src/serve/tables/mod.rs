@@ -28,6 +28,9 @@ use super::refusal::{Reason, Refusal};
 use crate::sink::Evolve;
 use crate::store::Store;
 
+/// For how many schemas the fit to one table is remembered.
+const REMEMBERED: usize = 64;
+
 /// Gives the store of a table, whose calls wait this long for an outage to end.
 pub type Locate = Box<dyn Fn(&TableName, Duration) -> Result<Store> + Send + Sync>;
 
