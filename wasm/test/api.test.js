@@ -104,7 +104,8 @@ test("with no schema, only the wire format is checked", () => {
 });
 
 test("readRecord gives what a report points at", () => {
-  const capture = hex("00000008 00 00000007 00 0801  ffffffff  00000002 0801  00000009 0000");
+  const good = "00000008 00 00000007 00 0801";
+  const capture = hex(`${good}  ffffffff  00000002 0801  ${good}  ${good}  00000009 0000`);
   const options = /** @type {const} */ ({ framing: "u32be", confluent: true });
   const report = order.validate(capture, options);
   assert.deepEqual(readRecord(capture, 0, options), {
@@ -114,9 +115,9 @@ test("readRecord gives what a report points at", () => {
   });
   assert.deepEqual(
     report.errors.map(({ record }) => readRecord(capture, record, options)?.offset),
-    [16, 22],
+    [16, 46],
   );
-  assert.equal(readRecord(capture, 4, options), undefined);
+  assert.equal(readRecord(capture, 6, options), undefined);
 });
 
 test("a preset needs no schema", () => {
