@@ -38,7 +38,8 @@ const compiled = `${workspace.target_directory}/${TARGET}/${dev ? "debug" : "was
 run("cargo", "run", "--quiet", "--package=zeroparser-bindgen", compiled, "build");
 if (!dev) {
   // In the order of their names, the copies of a generic function stand together, where gzip finds them.
-  const passes = ["-Oz", "--reorder-functions-by-name"];
+  // Inlining a long function into a recursive one makes frames too large for the deepest `maxDepth`.
+  const passes = ["-Oz", "--one-caller-inline-max-function-size=50", "--reorder-functions-by-name"];
   run(process.execPath, "node_modules/binaryen/bin/wasm-opt", ...passes, BOUND, "--output", BOUND);
 }
 
