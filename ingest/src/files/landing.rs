@@ -17,7 +17,7 @@ use super::content::Content;
 use super::destination::{Destination, Dropped, Rejects, Tally};
 use super::intake::{Intake, Stopped};
 use super::listing::{self, Listed};
-use super::plan::{Plan, Planner, Replaced};
+use super::plan::{Plan, Planner};
 use super::source::{Opening, Reading, Source};
 use super::voice::Voice;
 use crate::delta::Table;
@@ -171,7 +171,7 @@ impl Underway<'_> {
         loop {
             let started = Instant::now();
             // A rotation that happens while the files are listed looks like a replacement.
-            let plan = self.plan().or_else(|error| if error.is::<Replaced>() { self.plan() } else { Err(error) })?;
+            let plan = self.plan().or_else(|_| self.plan())?;
             let mut pause = POLL.max(4 * started.elapsed());
             let is_outdated = self.land(plan)?;
             if !self.landing.reading.follows && !is_outdated {

@@ -9,10 +9,11 @@
 //! | Not known | Any other | New, even if it is a copy |
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 use anyhow::{Context, Result};
+use zeroparser_cli::exit::with_hint;
 
 use super::content::{Content, Fingerprint, hash};
 use super::listing::Listed;
@@ -38,23 +39,6 @@ pub struct Plan {
     /// What another writer's commit must not touch.
     pub marks: Vec<u64>,
 }
-
-/// The error for a file that has taken the path of a landed one.
-#[derive(Debug)]
-pub struct Replaced(String);
-
-impl fmt::Display for Replaced {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} was replaced: it no longer starts with what was landed from it, and no other input does\n\
-             hint: name the rotated file too, or add --accept-replaced to land this one from its start",
-            self.0
-        )
-    }
-}
-
-impl std::error::Error for Replaced {}
 
 pub struct Planner<'a> {
     pub landed: BTreeMap<FileId, &'a Position>,
@@ -122,7 +106,7 @@ impl Planner<'_> {
             if let Some(&position) = self.landed.get(&id).filter(|_| !found.contains(&id)) {
                 // Rotation ends with its oldest file being overwritten by the next.
                 if !is_by_rotation && !self.accepts_replaced {
-                    return Err(Replaced(name).into());
+                    return Err(replaced(&name));
                 }
                 plan.marks.push(id);
                 plan.moves.insert(id, Position { path: String::new(), ..position.clone() });
@@ -144,6 +128,13 @@ impl Planner<'_> {
         let rejected_until = self.rejected.get(&id).map_or(0, |position| position.records);
         Work { id, file, from, fingerprint, rejected_until }
     }
+}
+
+fn replaced(name: &str) -> anyhow::Error {
+    with_hint(
+        format!("{name} was replaced: it no longer starts with what was landed from it, and no other input does"),
+        "name the rotated file too, or add --accept-replaced to land this one from its start",
+    )
 }
 
 fn cant_read(file: &Listed) -> String {

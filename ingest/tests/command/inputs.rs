@@ -107,7 +107,8 @@ fn a_replaced_file_is_an_error_until_it_is_accepted() {
         yard.write("in/a", &long);
         yard.land("");
         yard.write("in/a", &replacement);
-        yard.says(LAND, 1, "in/a was replaced");
+        let said = yard.ends(LAND, 1);
+        assert!(said.contains("in/a was replaced") && said.contains("\nhint: "), "{said}");
         assert_eq!(yard.commits().len(), 2);
     }
     let yard = Yard::new();
