@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use zeroparser::{Advice, CaptureOptions, CaptureReader};
 
 use crate::inputs::Input;
+use crate::terminal;
 
 /// Gives the [`Advice`] on an input. A file is opened again when that is wanted, and a pipe's head is kept.
 #[derive(Clone)]
@@ -36,8 +37,8 @@ impl Advisor {
         let mut inputs = self.inputs.iter().filter(|input| input.size() != Some(0));
         let warning = inputs.find_map(|input| self.advice(input))?.wrong_message(unknown_bytes, known_bytes)?;
         let short = |name: &str, value: Option<&str>| match (name, value) {
-            ("message", Some(message)) => format!("-m {message}"),
-            _ => crate::terminal::flag(name, value),
+            ("message", Some(message)) => terminal::other_preset(message).unwrap_or_else(|| format!("-m {message}")),
+            _ => terminal::flag(name, value),
         };
         Some(zeroparser::reword_options(&warning, short).into_owned())
     }

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, Write as _};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use zeroparser_arrow::Preset;
 
 /// Whether `c` moves the cursor, starts an escape sequence or reorders the text around it.
 fn is_unsafe(c: char) -> bool {
@@ -35,8 +38,29 @@ pub fn safe_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| c != '\n' && is_unsafe(c))
 }
 
+static HAS_PRESET: AtomicBool = AtomicBool::new(false);
+
+/// Has hints name presets in place of messages, since `--preset` refuses `--message`.
+pub fn note_preset() {
+    HAS_PRESET.store(true, Ordering::Relaxed);
+}
+
+/// In a run with a preset, what reads records of `message` instead.
+pub fn other_preset(message: &str) -> Option<String> {
+    HAS_PRESET.load(Ordering::Relaxed).then(|| {
+        let mut presets = Preset::NAMES.iter().filter_map(|name| name.parse::<Preset>().ok());
+        match presets.find(|preset| preset.message().full_name() == message) {
+            Some(preset) => format!("--preset {preset}"),
+            None => format!("--message {message} (with --schema, in place of --preset)"),
+        }
+    })
+}
+
 /// An option that a library's message names, as the flag that sets it.
 pub fn flag(name: &str, value: Option<&str>) -> String {
+    if let Some(preset) = value.filter(|_| name == "message").and_then(other_preset) {
+        return preset;
+    }
     let name = if name == "confluent_header" { "confluent-id".into() } else { name.replace('_', "-") };
     value.map_or_else(|| format!("--{name}"), |value| format!("--{name} {value}"))
 }

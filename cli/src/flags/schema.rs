@@ -8,6 +8,7 @@ use zeroparser::{MessageType, Schema, SchemaErrorKind};
 use zeroparser_arrow::Preset;
 
 use crate::exit::wrong_call;
+use crate::terminal;
 
 #[derive(Args)]
 #[command(next_help_heading = "Schema")]
@@ -36,6 +37,7 @@ impl SchemaFlags {
         if self.is_given() || self.message.is_some() {
             return Err(wrong_call("--preset has its own schema; leave out -s and -m"));
         }
+        terminal::note_preset();
         (self.message, self.preset) = (Some(preset.message().full_name().to_owned()), Some(preset));
         Ok(())
     }

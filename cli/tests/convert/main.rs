@@ -10,5 +10,6 @@ mod inputs;
 mod parquet_flags;
 mod partitions;
 mod publishing;
+mod shaping;
 mod support;
 mod threads;
