@@ -2,6 +2,7 @@
 
 mod hive;
 mod key;
+pub(crate) mod moved;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -63,7 +64,10 @@ impl Partitioning {
         let keys = keys.collect::<Result<Vec<_>>>()?;
         let is_stored = |index: &usize| !keys.iter().any(|key| key.moved_column() == Some(*index));
         let stored: Vec<_> = (0..schema.fields().len()).filter(is_stored).collect();
-        let file_schema = Arc::new(schema.project(&stored)?);
+        let mut file_schema = schema.project(&stored)?;
+        let columns = keys.iter().filter_map(Key::moved_column).map(|index| schema.field(index));
+        file_schema.metadata.extend(columns.flat_map(moved::entries));
+        let file_schema = Arc::new(file_schema);
         for (index, key) in keys.iter().enumerate() {
             let name = key.field.name();
             let others = keys[..index].iter().map(|key| &key.field).chain(file_schema.fields().iter().map(Arc::as_ref));

@@ -8,13 +8,14 @@ use arrow_array::{
     Array, ArrayRef, NullArray, RecordBatch, RecordBatchOptions, StringArray, StructArray, UInt32Array, new_null_array,
 };
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{DataType, Field, Fields, Metadata, Schema, SchemaRef, TimeUnit};
 use arrow_select::take::take;
 use percent_encoding::percent_decode;
 use zeroparser::internal::WellKnownType;
 use zeroparser::{Kind, MessageType};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::partition::moved::{self, CAST, CONTEXT, FIELD_NAME};
 
 /// The value that stands for null.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -29,6 +30,8 @@ pub struct PartitionFolder {
     /// A column, or a path into a struct.
     pub key: String,
     value: Option<Vec<u8>>,
+    /// That of the column, if it was renamed, cast or kept.
+    metadata: Metadata,
 }
 
 impl PartitionFolder {
@@ -36,40 +39,49 @@ impl PartitionFolder {
     /// one counts. A key that is derived from a column holds nothing new, unless it is also a field of `message`.
     pub fn of_file(file: &Path, schema: &Schema, message: Option<&MessageType>) -> Vec<Self> {
         let mut partitions: Vec<Self> = Vec::new();
-        for partition in file.parent().into_iter().flatten().filter_map(|folder| Self::parse(folder.as_encoded_bytes()))
-        {
+        let folders = file.parent().into_iter().flatten();
+        for partition in folders.filter_map(|folder| Self::parse(folder.as_encoded_bytes(), schema)) {
             partitions.retain(|outer| outer.key != partition.key);
             partitions.push(partition);
         }
-        partitions.retain(|Self { key, .. }| {
+        partitions.retain(|partition| {
+            let key = &partition.key;
             let source = PERIODS.iter().find_map(|period| joined(schema.fields(), key.strip_suffix(period)?));
             let is_derived = joined(schema.fields(), key).is_some()
                 || matches!(source, Some(DataType::Timestamp(..) | DataType::Date32 | DataType::Date64));
             !has_column(schema.fields(), key)
-                && (!is_derived || message.is_some_and(|message| types_of(message, key).is_some()))
+                && (!is_derived || message.is_some_and(|message| partition.is_in(message)))
         });
         partitions
     }
 
-    fn parse(folder: &[u8]) -> Option<Self> {
+    fn parse(folder: &[u8], schema: &Schema) -> Option<Self> {
         let at = folder.iter().position(|&byte| byte == b'=').filter(|&at| at > 0)?;
-        let (key, value) = (&folder[..at], &folder[at + 1..]);
+        let (key, value) = (percent_decode(&folder[..at]).decode_utf8_lossy().into_owned(), &folder[at + 1..]);
         Some(Self {
             folder: String::from_utf8_lossy(folder).into_owned(),
-            key: percent_decode(key).decode_utf8_lossy().into_owned(),
+            metadata: moved::metadata(schema, &key),
+            key,
             value: (value != NULL.as_bytes()).then(|| percent_decode(value).collect()),
         })
     }
 
-    /// Whether the key names a field of `message`.
+    /// Whether an encoder of `message` knows the column: it holds a field, or is marked to be left out.
     pub fn is_in(&self, message: &MessageType) -> bool {
-        types_of(message, &self.key).is_some()
+        self.types(message).is_some()
+    }
+
+    fn types(&self, message: &MessageType) -> Option<Vec<DataType>> {
+        let types = types_of(message, self.metadata.get(FIELD_NAME).unwrap_or(&self.key));
+        // Each cast that can be a partition gives text.
+        let is_text = self.metadata.contains_key(CONTEXT) || types.is_some() && self.metadata.contains_key(CAST);
+        if is_text { Some(vec![DataType::Utf8]) } else { types }
     }
 
     /// The value as an array of one element: text, or a type that suits its field in `message`.
     pub fn value(&self, message: Option<&MessageType>) -> Result<ArrayRef, Error> {
         let refuse = |why: &str| Error::new(ErrorKind::Mismatch, format!("the folder name {} {why}", self.folder));
-        let types = message.and_then(|message| types_of(message, &self.key)).unwrap_or(vec![DataType::Utf8]);
+        let types = message.and_then(|message| self.types(message)).unwrap_or(vec![DataType::Utf8]);
         let text = self.value.as_deref().map(str::from_utf8).transpose().map_err(|_| refuse("is not UTF-8"))?;
         let text = match (text, &types[..]) {
             (None, [DataType::Utf8]) => return Ok(new_null_array(&DataType::Utf8, 1)),
@@ -169,23 +181,30 @@ impl Constants {
         let (schema, mut columns, rows) = batch.into_parts();
         let (mut fields, first) = (schema.fields().clone(), UInt32Array::from_value(0, rows));
         for (path, value) in &self.0 {
-            fields = insert(&fields, &mut columns, path, take(value, &first, None)?)?;
+            let (values, metadata) = (take(value, &first, None)?, moved::metadata(&schema, path));
+            fields = insert(&fields, &mut columns, path, values, metadata)?;
         }
         let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
         Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
     }
 }
 
-/// Adds `values` to `columns`, and gives their fields.
-fn insert(fields: &Fields, columns: &mut Vec<ArrayRef>, path: &str, values: ArrayRef) -> Result<Fields> {
+/// Adds `values` to `columns`, and gives their fields. A column with `metadata` never lay in a struct.
+fn insert(
+    fields: &Fields,
+    columns: &mut Vec<ArrayRef>,
+    path: &str,
+    values: ArrayRef,
+    metadata: Metadata,
+) -> Result<Fields> {
     let mut changed = fields.to_vec();
-    if let Some((place, inner, rest)) = descend(fields, path) {
+    if let Some((place, inner, rest)) = descend(fields, path).filter(|_| metadata.is_empty()) {
         let (_, mut children, nulls) = columns[place].as_struct().clone().into_parts();
-        let inner = insert(inner, &mut children, rest, values)?;
+        let inner = insert(inner, &mut children, rest, values, metadata)?;
         columns[place] = Arc::new(StructArray::try_new(inner, children, nulls)?);
         changed[place] = Arc::new(fields[place].as_ref().clone().with_data_type(columns[place].data_type().clone()));
     } else {
-        changed.push(Arc::new(Field::new(path, values.data_type().clone(), true)));
+        changed.push(Arc::new(Field::new(path, values.data_type().clone(), true).with_metadata(metadata)));
         columns.push(values);
     }
     Ok(changed.into())
