@@ -5,7 +5,7 @@ use crate::MessageType;
 use crate::wire::{self, RawFields, Span};
 
 /// So many empty records in a row are more likely zeros than records.
-const SUSPICIOUS_EMPTIES: usize = 64;
+const SUSPICIOUS_EMPTIES: usize = 16;
 
 /// Watches runs of records for a long stretch of empty ones.
 #[derive(Default)]
@@ -15,14 +15,20 @@ pub(super) struct Zeros {
 }
 
 impl Zeros {
-    /// Gives the position of a record in the first long stretch. Only one record in 32 is looked at, unless it is empty.
+    /// Gives the position of a record in the first long stretch.
+    ///
+    /// No such stretch fits inside a group of that many records, so only the ends of each group are looked at.
     pub fn find(&mut self, spans: &[Span]) -> Option<usize> {
-        for (index, spans) in spans.chunks(32).enumerate().take(if self.is_said { 0 } else { usize::MAX }) {
-            let is_empty = spans.iter().all(|span| span.range().is_empty());
-            self.in_a_row = if is_empty { self.in_a_row + spans.len() } else { 0 };
+        let is_empty = |span: &&Span| span.range().is_empty();
+        let groups = spans.chunks(SUSPICIOUS_EMPTIES).take(if self.is_said { 0 } else { usize::MAX });
+        for (index, group) in groups.enumerate() {
+            let leading = group.iter().take_while(is_empty).count();
+            self.in_a_row += leading;
             if self.in_a_row >= SUSPICIOUS_EMPTIES {
                 self.is_said = true;
-                return Some(index * 32);
+                return Some(index * SUSPICIOUS_EMPTIES);
+            } else if leading < group.len() {
+                self.in_a_row = group.iter().rev().take_while(is_empty).count();
             }
         }
         None

@@ -83,6 +83,10 @@ impl Sample {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
     fn fit(&self, message: MessageType) -> MessageFit {
         let (mut total, mut bad_records) = (Score::default(), 0);
         for (bytes, size) in &self.records {

@@ -114,6 +114,12 @@ impl<R: Read> CaptureReader<R> {
         item
     }
 
+    /// Whether `frames` is one record that is all of the input: its bytes, or its only line.
+    fn is_whole_input(&self, frames: &Frames) -> bool {
+        let is_lone = frames.len() == 1 && frames.get(0).is_some_and(|frame| frame.record() == 0);
+        self.framing() == Framing::Single || self.framing().is_lines() && is_lone && self.source.end().is_some()
+    }
+
     fn counts(&self) -> CaptureSummary {
         match &self.records {
             Records::Abandoned(summary) => summary.clone(),
@@ -192,8 +198,8 @@ impl<R: Read> Iterator for CaptureReader<R> {
     fn next(&mut self) -> Option<Self::Item> {
         let item = self.read_ahead.pop_front().or_else(|| self.read());
         if self.is_detected
-            && self.framing() == Framing::Single
             && let (Some(Ok(frames)), Some(message)) = (&item, &self.options.message)
+            && self.is_whole_input(frames)
         {
             self.warnings.extend(frames.iter().filter_map(|frame| oddities::joined(message, frame.message())));
         }

@@ -8,6 +8,7 @@ mod confluent;
 mod containers;
 mod damage;
 mod detection;
+mod doubts;
 mod frames;
 mod guesses;
 mod limits;

@@ -13,6 +13,7 @@ use crate::{ErrorKind, MessageType};
 const SAMPLE_BYTES: usize = 32 << 10;
 /// So many messages with a newline after each are no accident.
 const ENOUGH_MESSAGES: usize = 6;
+const GZIP_IN_BASE64: &[u8] = b"H4sI";
 
 const OTHER_FORMATS: [(&[u8], &str); 15] = [
     (b"PAR1", "a Parquet file, not a capture"),
@@ -110,6 +111,11 @@ fn text(head: Head<'_>) -> Option<String> {
     };
     if decodes(Framing::Hex) || decodes(Framing::Base64) {
         return None;
+    } else if text.starts_with(GZIP_IN_BASE64) {
+        return Some(
+            "the input is gzip data inside base64, and not one record on each line: turn the text into bytes first"
+                .to_owned(),
+        );
     }
     let fault = |(index, line): (usize, &[u8])| {
         lines::decode(Framing::Base64, line, &mut Vec::new()).err()?;

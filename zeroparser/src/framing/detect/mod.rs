@@ -10,8 +10,9 @@ mod trial;
 
 use std::io::Read;
 
+use super::decompress::Container;
 use super::source::{End, HEAD_BYTES, Source};
-use super::{CaptureOptions, Framing, cut, framing_error};
+use super::{CaptureOptions, Compression, Framing, cut, framing_error};
 use crate::Error;
 use decide::decide;
 pub(super) use early::confirm;
@@ -51,8 +52,19 @@ pub(super) fn choose<R: Read>(source: &mut Source<R>, options: &CaptureOptions) 
         (Ok(choice), ..) if choice.has_records => Ok(choice),
         (_, Some(End::Failed(failure)), _) => Err(failure.clone()),
         (Err(error), _, Some(warning)) => Err(framing_error(format!("{warning}; {error}"))),
-        (outcome, ..) => outcome,
+        (outcome, ..) => outcome.map_err(|error| inner_compression(source).unwrap_or(error)),
     }
+}
+
+/// The error for compressed data inside text, or inside other compressed data.
+fn inner_compression<R: Read>(source: &Source<R>) -> Option<Error> {
+    let inner = Container::of_magic(source.head().0).filter(|&found| found != Container::Zlib)?.compression();
+    let (outer, remedy) = match source.compression {
+        _ if source.is_spelt() => ("text".to_owned(), "turn the text into bytes"),
+        Compression::None => return None,
+        outer => (outer.to_string(), "decompress it once"),
+    };
+    Some(framing_error(format!("the input is {inner} data inside {outer}, and not one record: {remedy} first")))
 }
 
 fn search<R: Read>(source: &mut Source<R>, options: &CaptureOptions) -> Result<Choice, Error> {

@@ -146,7 +146,11 @@ fn capture(head: Head<'_>) -> Option<Spelling> {
     let is_flawless =
         |trial: Trial| trial.bad == 0 && !trial.is_tail_bad && trial.score.known_bytes > 4 * trial.score.unknown_bytes;
     [Framing::Hex, Framing::Base64].into_iter().find_map(|framing| {
-        let is_bare = |is_confluent| is_flawless(Trial::run(head, framing, is_confluent));
+        let is_bare = |is_confluent: bool| {
+            let trial = Trial::run(head, framing, is_confluent);
+            // Until its line has ended, a gRPC frame can't be told from a header with no indexes.
+            (!is_confluent || trial.good > 0) && is_flawless(trial)
+        };
         if head.options.framing == Framing::Auto && (is_bare(false) || is_bare(true)) {
             return None;
         }
@@ -156,8 +160,10 @@ fn capture(head: Head<'_>) -> Option<Spelling> {
         let text = &text[..if head.is_whole { text.len() } else { text.len() / 4 * 4 }];
         let bytes = Unspeller::sample(spelling, text, true).or_else(|| Unspeller::sample(spelling, text, false))?;
         let inner = Head { bytes: &bytes, ..head };
+        let fits = |is_whole| explain::clean_fit(Head { is_whole, ..inner }, Framing::has_lengths).is_some();
         let is_framed = match head.options.framing {
-            Framing::Auto => explain::clean_fit(inner, Framing::has_lengths).is_some() || is_trailer_alone(inner),
+            // A live input pauses after a frame, as if it had ended there.
+            Framing::Auto => fits(head.is_whole) || head.options.is_live && fits(true) || is_trailer_alone(inner),
             named => !bytes.is_empty() && Trial::run(inner, named, false).lost.is_none(),
         };
         is_framed.then_some(spelling)

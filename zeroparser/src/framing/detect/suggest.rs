@@ -7,6 +7,7 @@ use crate::MessageType;
 use crate::framing::rank::Sample;
 use crate::framing::source::HEAD_BYTES;
 use crate::framing::{CaptureOptions, Framing, oddities};
+use crate::schema::IndexedFile;
 
 /// What to try in place of the framing or the message of `options`, unless they fit.
 pub(in crate::framing) fn suggest(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Option<String> {
@@ -62,5 +63,12 @@ pub(in crate::framing) fn better_message(
 pub(in crate::framing) fn sample(bytes: &[u8], is_whole: bool, options: &CaptureOptions) -> Sample {
     let size = if options.framing == Framing::Mcap { 0 } else { bytes.len().min(HEAD_BYTES) };
     let head = Head { bytes: &bytes[..size], is_whole: is_whole && size == bytes.len(), options, message: None };
-    Trial::sample(head, options.framing, options.is_confluent())
+    let take =
+        |options: &CaptureOptions| Trial::sample(Head { options, ..head }, options.framing, options.is_confluent());
+    // If some headers name the message in use, the records of other messages are no evidence against it.
+    let message = options.message.as_ref().filter(|_| options.is_confluent() && options.message_indexes.is_none());
+    let own = message
+        .and_then(|message| IndexedFile::of(message)?.indexes_of(message))
+        .map(|indexes| take(&CaptureOptions { message_indexes: Some(indexes), ..options.clone() }));
+    own.filter(|sample| !sample.is_empty()).unwrap_or_else(|| take(options))
 }
