@@ -6,6 +6,7 @@ use zeroparser_corpus::SCHEMAS;
 
 use crate::records::{damage, noise, records};
 use crate::texts::changes;
+use crate::wrappings::wrapped;
 use crate::{Met, schemas};
 
 const WRITTEN: [Framing; 8] = [
@@ -19,12 +20,12 @@ const WRITTEN: [Framing; 8] = [
     Framing::Single,
 ];
 const COMPRESSIONS: [Compression; 6] = [
-    Compression::None,
-    Compression::None,
-    Compression::None,
     Compression::Gzip,
     Compression::Zstd,
     Compression::Snappy,
+    Compression::Zlib,
+    Compression::Lz4,
+    Compression::Bzip2,
 ];
 const MCAP_MAGIC: &[u8] = b"\x89MCAP0\r\n";
 
@@ -59,7 +60,9 @@ fn read(options: &CaptureOptions, capture: &[u8]) -> Vec<Event> {
 }
 
 pub fn framing(input: &mut Unstructured, met: &mut Met) -> Result<()> {
-    let (framing, compression) = (*input.choose(&WRITTEN)?, *input.choose(&COMPRESSIONS)?);
+    let framing = *input.choose(&WRITTEN)?;
+    // A compressor takes far longer to set up than the rest does to run.
+    let compression = if input.ratio(1, 8)? { *input.choose(&COMPRESSIONS)? } else { Compression::None };
     let (is_confluent, chunk_bytes) = (input.ratio(1, 4)?, *input.choose(&[1, 7, 64, 1000])?);
     let named = CaptureOptions::new().with_framing(framing).with_compression(compression).with_confluent(is_confluent);
     let (message, source) = (schemas::pooled(input)?, input.int_in_range(0..=7)?);
@@ -99,6 +102,35 @@ pub fn framing(input: &mut Unstructured, met: &mut Met) -> Result<()> {
     let in_chunks = read(&options.clone().with_chunk_bytes(chunk_bytes), &capture);
     // How much a decompressor gives before it fails depends on how much it is asked for.
     if compression == Compression::None && source > 1 || !whole.contains(&Event::Failure) {
+        assert_eq!(whole, in_chunks);
+    }
+    Ok(())
+}
+
+pub fn wrappings(input: &mut Unstructured, met: &mut Met) -> Result<()> {
+    let (message, mut choices, mut changes) = (schemas::pooled(input)?, changes(input)?, changes(input)?);
+    let framing =
+        *choices.choose(&[Framing::Varint, Framing::U32Be, Framing::Grpc, Framing::TfRecord, Framing::Single])?;
+    let glue = [&[3, 0][..], &[7; 16], &[0]].concat();
+    let header = *choices.choose(&[&[][..], &[], &[], &glue, &[0, 0, 0, 0, 7]])?;
+    let mut records: Vec<_> = records(input, &message)?.iter().map(|record| [header, record].concat()).collect();
+    records.truncate(if framing == Framing::Single { 1 } else { usize::MAX });
+    let mut capture = write(&records, framing, Compression::None, false);
+    if choices.ratio(3, 4)? {
+        capture = wrapped(&mut choices, &capture)?;
+    }
+    if choices.arbitrary()? {
+        damage(&mut changes, &mut capture)?;
+    }
+    let options = CaptureOptions::new()
+        .with_message(&message)
+        .with_framing(*choices.choose(&[framing, Framing::Auto])?)
+        .with_resync(choices.arbitrary()?)
+        .with_max_record_bytes(1 << 20);
+    let whole = read(&options, &capture);
+    whole.iter().for_each(|event| met.count(matches!(event, Event::Record(..))));
+    let in_chunks = read(&options.with_chunk_bytes(*choices.choose(&[7, 64])?), &capture);
+    if !whole.contains(&Event::Failure) {
         assert_eq!(whole, in_chunks);
     }
     Ok(())

@@ -17,6 +17,7 @@ mod schemas;
 mod shaped;
 mod tables;
 mod texts;
+mod wrappings;
 
 use arbitrary::Unstructured;
 
@@ -70,6 +71,8 @@ properties! {
     caps = shaped::caps;
     /// A capture gives back what was written, and any bytes split alike however they arrive.
     framing = captures::framing;
+    /// The same for captures in other programs' blocks, dumps and literals, and for finding frames after damage.
+    wrappings = captures::wrappings;
     /// Damaged descriptors are refused, or give a schema that works.
     descriptors = descriptors::descriptors;
     /// Any `.proto` text is refused, or gives a schema that works.

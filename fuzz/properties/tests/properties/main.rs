@@ -32,7 +32,20 @@ macro_rules! targets {
     )*};
 }
 
-targets!(parser, json, text_format, documents, decoder, round_trip, target_schema, caps, framing, descriptors, proto);
+targets!(
+    parser,
+    json,
+    text_format,
+    documents,
+    decoder,
+    round_trip,
+    target_schema,
+    caps,
+    framing,
+    wrappings,
+    descriptors,
+    proto
+);
 
 #[test]
 #[cfg(feature = "pages")]
