@@ -136,7 +136,6 @@ impl Validator {
     }
 
     /// About how many bytes those fields take: a length counts as one byte, and padding as none.
-    #[doc(hidden)]
     pub fn unknown_bytes(&self) -> u64 {
         self.tallies.bytes
     }

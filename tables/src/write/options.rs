@@ -153,8 +153,7 @@ impl WriteOptions {
         Self { max_batch_memory: bytes.max(16 << 20), ..self }
     }
 
-    /// Lets a test make many Parquet pages of few rows.
-    #[doc(hidden)]
+    /// About how many bytes of values a Parquet page holds, before compression.
     pub fn with_page_bytes(self, bytes: usize) -> Self {
         Self { page_bytes: bytes.max(1), ..self }
     }

@@ -6,7 +6,7 @@ const CHUNK: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct Position {
     pub offset: u64,
     /// From 1.
     pub line: u64,
@@ -15,7 +15,7 @@ pub(super) struct Place {
     follows_cr: bool,
 }
 
-impl Place {
+impl Position {
     #[inline]
     pub fn pass(&mut self, byte: u8) {
         self.offset += 1;
@@ -36,16 +36,16 @@ pub(super) struct Cursor<R> {
     buffer: Vec<u8>,
     /// The offset of the buffer's first byte.
     base: u64,
-    pub place: Place,
+    pub place: Position,
     /// Where the document starts.
-    pub start: Place,
+    pub start: Position,
     /// The most bytes of a document that are kept.
     pub longest: u64,
 }
 
 impl<R: Read> Cursor<R> {
     pub fn new(input: R) -> Self {
-        let place = Place { offset: 0, line: 1, column: 0, follows_cr: false };
+        let place = Position { offset: 0, line: 1, column: 0, follows_cr: false };
         Self { input, has_ended: false, buffer: Vec::new(), base: 0, place, start: place, longest: 1 << 30 }
     }
 
@@ -130,7 +130,7 @@ impl<R: Read> Cursor<R> {
     }
 
     /// Goes back to an earlier place in the document, if its bytes were kept.
-    pub fn rewind(&mut self, place: Place) -> bool {
+    pub fn rewind(&mut self, place: Position) -> bool {
         let is_kept = place.offset >= self.base;
         if is_kept {
             self.place = place;

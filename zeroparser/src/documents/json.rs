@@ -6,7 +6,7 @@
 use std::io::{self, Read};
 use std::mem;
 
-use super::cursor::{Cursor, Place, is_line_end};
+use super::cursor::{Cursor, Position, is_line_end};
 use crate::{Error, ErrorKind};
 
 /// It starts each document of a JSON text sequence, as `jq --seq` writes.
@@ -96,7 +96,7 @@ impl Splitter {
         let mut is_flat = false;
         // A line that is cut short after `[` looks like the start of a longer document. This is where
         // it would end, and where the next would start.
-        let mut if_cut: Option<(u64, Place)> = None;
+        let mut if_cut: Option<(u64, Position)> = None;
         while let Some(byte) = cursor.skip(|byte| matches!(byte, b' ' | b'\t'))? {
             if is_line_end(byte) {
                 is_pretty |= nesting.depth == 1 && end == cursor.start.offset + 1;

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 
 use crate::schema::tables::WellKnownType;
 use crate::{Error, ErrorKind, MessageType};
-use cursor::{Cursor, Place};
+use cursor::{Cursor, Position};
 pub(crate) use text::{EMPTY_MARK, SEPARATOR};
 
 /// How the messages of a text are written.
@@ -52,7 +52,7 @@ pub struct Document<'a> {
     text: Result<&'a [u8], Error>,
     format: DocumentFormat,
     record: u64,
-    start: Place,
+    start: Position,
 }
 
 impl<R: Read> DocumentReader<R> {

@@ -189,7 +189,6 @@ impl Frames {
 
     /// The records at `positions` within this run, which keep their numbers and offsets. A part ends where the next
     /// record starts. It panics if a position is past the end.
-    #[doc(hidden)]
     pub fn slice(&self, positions: Range<usize>) -> Self {
         let end = self.get(positions.end).map_or(self.run.end, Frame::offset);
         let spans = self.run.spans[positions.clone()].to_vec();

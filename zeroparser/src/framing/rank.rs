@@ -133,6 +133,7 @@ impl Sample {
             let factor = if own.explained > 0.9 { 4.0 } else { 1.5 };
             let (own_fields, fields) = (own.known_fields as f64, best.known_fields as f64);
             best.explained >= 0.8
+                && best.explained * fields > own.explained * own_fields
                 && best.explained * fields >= factor * own.explained * own_fields
                 && fields >= own_fields
         };

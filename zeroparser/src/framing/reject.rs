@@ -51,7 +51,6 @@ impl Reject {
 
     /// Rejects a whole record. The offset of `error` is within the frame's message.
     #[cold]
-    #[doc(hidden)]
     pub fn of_frame(frame: Frame<'_>, error: Error) -> Self {
         let payload = frame.payload();
         let mut reject = Self::new(frame.file_name(), frame.record(), frame.offset(), payload.to_vec(), error);

@@ -50,7 +50,6 @@ impl JsonParser {
     }
 
     /// Sets whether a missing `required` field is an error.
-    #[doc(hidden)]
     pub fn with_required_check(mut self, check: bool) -> Self {
         self.checks_required = check;
         self
