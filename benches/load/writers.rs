@@ -40,7 +40,7 @@ pub struct Seen {
     pub waits: Mutex<Vec<Duration>>,
 }
 
-struct Run {
+struct Pushing {
     load: Load,
     url: String,
     descriptor: Bytes,
@@ -55,7 +55,7 @@ pub async fn push(load: Load, address: &str, workload: &Workload, seen: &Arc<See
         [single] => single.clone(),
         _ => Batch { records: records.to_vec() }.encode_to_vec().into(),
     };
-    let run = Arc::new(Run {
+    let run = Arc::new(Pushing {
         load,
         url: format!("http://{address}"),
         descriptor: workload.descriptor.clone(),
@@ -68,7 +68,7 @@ pub async fn push(load: Load, address: &str, workload: &Workload, seen: &Arc<See
     starts.into_iter().min().context("no writers")
 }
 
-async fn write(run: Arc<Run>, index: usize) -> Result<Instant> {
+async fn write(run: Arc<Pushing>, index: usize) -> Result<Instant> {
     let (room, unacked) = (Arc::new(Semaphore::new(run.load.in_flight)), Arc::new(Mutex::new(VecDeque::new())));
     let (begin, began) = tokio::sync::oneshot::channel();
     let create = Create { table: TABLE.into(), descriptor: run.descriptor.clone() };
@@ -113,7 +113,7 @@ async fn write(run: Arc<Run>, index: usize) -> Result<Instant> {
     Ok(start)
 }
 
-impl Run {
+impl Pushing {
     /// Waits until a writer may send the request with this offset. Gives none once the time is up.
     async fn request(&self, writer: usize, offset: usize, start: Instant, room: &Semaphore) -> Option<Request> {
         let Load { writers, batch, rate, length, .. } = self.load;

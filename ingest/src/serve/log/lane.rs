@@ -33,7 +33,7 @@ pub(super) struct Held {
 
 pub(super) struct Entry {
     pub rows: Range<u64>,
-    pub place: Place,
+    pub place: Extent,
     pub since: Instant,
     /// While memory allows, the rows needn't be read back.
     pub cached: Option<(Vec<RecordBatch>, Claim)>,
@@ -41,7 +41,7 @@ pub(super) struct Entry {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Extent {
     pub segment: u64,
     pub offset: u64,
     pub bytes: usize,

@@ -34,7 +34,7 @@ use uuid::Uuid;
 pub use self::disk::{Disk, Folder};
 pub use self::format::{Draft, Label};
 pub use self::lane::{Appender, Found, Lane};
-use self::lane::{Entry, Held, Place};
+use self::lane::{Entry, Extent, Held};
 use self::segments::Segments;
 use super::budget::{Budget, Claim};
 use super::name::TableName;
@@ -167,7 +167,7 @@ impl Log {
         Ok(without_first(self.guarded(read)?, skipped))
     }
 
-    fn record_at(&self, place: Place) -> Result<Vec<u8>> {
+    fn record_at(&self, place: Extent) -> Result<Vec<u8>> {
         let name = format::segment_name(place.segment);
         let record = self.disk.open(&name).and_then(|mut file| file.read_at(place.offset, place.bytes));
         record.with_context(|| format!("can't read {name}"))
@@ -198,7 +198,7 @@ impl Log {
     }
 }
 
-fn damaged_at(place: Place) -> String {
+fn damaged_at(place: Extent) -> String {
     format!("{} is damaged at byte {}", format::segment_name(place.segment), place.offset)
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::{Condvar, Mutex, RwLock};
 
 use super::format::{Heading, LAST_SYNC, LastSync, MANIFEST, Manifest, first_record, segment_name, segment_number};
-use super::lane::{Entry, Held, Place};
+use super::lane::{Entry, Extent, Held};
 use super::segments::{Segment, Segments};
 use super::trim::aside_name;
 use super::{Disk, Label, Log, damaged_at};
@@ -29,7 +29,7 @@ struct Surveyed {
     label: Label,
     released: u64,
     /// By their first rows.
-    entries: BTreeMap<u64, (Range<u64>, Place)>,
+    entries: BTreeMap<u64, (Range<u64>, Extent)>,
 }
 
 impl Log {
@@ -115,7 +115,7 @@ impl Survey {
             let (whole, synced) =
                 (survey.scan(number, &bytes, &manifest)?, synced.get(&number).map_or(0, |&n| n as usize));
             let is_last = number + 1 == next_segment;
-            let damage = Place { segment: number, offset: whole as u64, bytes: 0 };
+            let damage = Extent { segment: number, offset: whole as u64, bytes: 0 };
             ensure!(whole >= synced && (is_last || whole == bytes.len()), damaged_at(damage));
             if is_last && bytes.len() > synced {
                 // After a failed sync the system may show bytes that it will never write, unless they are written again.
@@ -135,7 +135,7 @@ impl Survey {
     fn scan(&mut self, number: u64, bytes: &[u8], manifest: &Manifest) -> Result<usize> {
         let mut offset = 0;
         while let Some(record) = first_record(&bytes[offset..]) {
-            let place = Place { segment: number, offset: offset as u64, bytes: record.len() };
+            let place = Extent { segment: number, offset: offset as u64, bytes: record.len() };
             let Heading { label, rows, .. } = Heading::read(record).with_context(|| damaged_at(place))?;
             self.segments.entry(number).or_default().add(&label.id, place.bytes);
             let released = manifest.released.get(&label.id).copied().unwrap_or(0);

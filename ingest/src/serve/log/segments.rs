@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::disk::{Disk, DiskFile};
 use super::format::{LastSync, segment_name};
-use super::lane::Place;
+use super::lane::Extent;
 
 pub(super) struct Segments {
     pub all: BTreeMap<u64, Segment>,
@@ -39,12 +39,12 @@ impl Segment {
 
 impl Segments {
     /// Writes records, each with its lane's id, and syncs them. Gives their places.
-    pub fn append(&mut self, disk: &dyn Disk, records: &[(&str, &[u8])]) -> Result<Vec<Place>> {
+    pub fn append(&mut self, disk: &dyn Disk, records: &[(&str, &[u8])]) -> Result<Vec<Extent>> {
         let number = self.next_number - u64::from(self.open.is_some());
         self.try_append(disk, number, records).with_context(|| format!("can't write {}", segment_name(number)))
     }
 
-    fn try_append(&mut self, disk: &dyn Disk, number: u64, records: &[(&str, &[u8])]) -> Result<Vec<Place>> {
+    fn try_append(&mut self, disk: &dyn Disk, number: u64, records: &[(&str, &[u8])]) -> Result<Vec<Extent>> {
         let mut file = match self.open.take() {
             Some(file) => file,
             None => disk.create(&segment_name(number)).and_then(|file| disk.sync().map(|()| file))?,
@@ -54,7 +54,7 @@ impl Segments {
         file.write_at(segment.bytes, &records.iter().map(|(_, record)| *record).collect::<Vec<_>>())?;
         file.sync().context("the sync failed")?;
         let place = |&(lane, record): &(&str, &[u8])| {
-            let place = Place { segment: number, offset: segment.bytes, bytes: record.len() };
+            let place = Extent { segment: number, offset: segment.bytes, bytes: record.len() };
             segment.add(lane, record.len());
             place
         };
@@ -65,7 +65,7 @@ impl Segments {
     }
 
     /// Notes that the entry at `place` is no longer needed.
-    pub fn free(&mut self, place: Place) {
+    pub fn free(&mut self, place: Extent) {
         self.all.entry(place.segment).and_modify(|segment| segment.live -= place.bytes as u64);
     }
 
