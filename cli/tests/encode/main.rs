@@ -108,8 +108,8 @@ fn framings_and_the_confluent_header() {
         ("u32le", hex("02000000 0801")),
         ("GRPC", hex("00 00000002 0801")),
         ("base64", b"CAE=\n".into()),
-        // The indexes are [1, 1], since a map's entry doesn't count.
-        ("u32be --confluent-id 7", hex("0000000a 00 00000007 040202 0801")),
+        // The indexes are [1, 2]: a map's entry counts, as in Confluent's serializers.
+        ("u32be --confluent-id 7", hex("0000000a 00 00000007 040204 0801")),
     ] {
         assert_eq!(desk.output(&format!("encode - -o - --framing {flags}"), br#"{"count": 1}"#), expected);
     }

@@ -20,6 +20,11 @@ fn sixteen_empty_records_are_warned_of_wherever_they_lie() {
 }
 
 #[test]
+fn text_that_is_hex_by_accident_is_warned_of() {
+    assert_says(read_warned(&auto(), b"7826\n").1, "may be no capture");
+}
+
+#[test]
 fn messages_joined_on_one_line_are_warned_of() {
     for framing in [Framing::Hex, Framing::Base64] {
         let input = capture(framing, &[orders(5).concat()]);

@@ -53,6 +53,10 @@ fn vet(head: Head<'_>, trials: &[Trial], only: &Trial) -> Result<Choice, Error> 
         }
         _ => {}
     }
+    // A word or a number in a stray file can be hex or base64 by accident.
+    if only.framing.is_lines() && head.message.is_some() && only.good > 0 && only.score.known_fields == 0 {
+        choice.warning = Some(format!("read as {}, it has no known field, so it may be no capture", only.framing));
+    }
     // The zeros of lengths that are too damaged to fit are still no empty records.
     let per_record = only.empty / (only.good + only.bad).max(1);
     let is_shadow = only.framing == Framing::Varint && is_damaged && (2..6).contains(&per_record);
