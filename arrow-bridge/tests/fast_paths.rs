@@ -3,11 +3,11 @@
 use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_select::concat::concat_batches;
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::RawFields;
+use zeroparser::internal::wire::{Accelerated, RawFields};
 use zeroparser::{ErrorKind, Frames, MessageType, Parser, Schema};
 use zeroparser_arrow::{DecoderBuilder, Defaults, Enums, InvalidUtf8, RecursiveAs, Strings, Unknown, Unsigned};
 use zeroparser_arrow::{EncoderBuilder, TimeUnit};
-use zeroparser_corpus::wire::{bytes_field, hex};
+use zeroparser_corpus::wire::{bytes_field, hex, number_field};
 use zeroparser_corpus::{Generator, SCHEMAS, SchemaFiles};
 
 /// Records that are mostly alike, which are swept, among irregular and damaged ones, which leave the sweep part of the
@@ -55,40 +55,92 @@ fn builders(message: &MessageType) -> [DecoderBuilder; 5] {
     ]
 }
 
+/// Decodes `records` at once with each instruction set, and compares that with the plain path. Returns whether each of
+/// them swept some rows.
+fn sweeps_as_it_pushes(builder: &DecoderBuilder, records: &[Vec<u8>], place: &str) -> bool {
+    let frames = Frames::from_records(records).unwrap();
+    let mut plain = builder.clone().with_fast_paths(false).build().unwrap();
+    let verdict = |(index, record): (u64, &Vec<u8>)| Some((index, plain.push(record).err()?.to_string()));
+    let expected_rejects: Vec<_> = (0..).zip(records).filter_map(verdict).collect();
+    let expected = plain.flush().pop().unwrap_or_else(|| RecordBatch::new_empty(plain.schema()));
+    assert_eq!(plain.swept_chunks(), 0, "{place}");
+
+    let mut all_swept = expected.num_rows() > 0;
+    for (name, cpu) in Accelerated::all().map(|(name, cpu)| (name, Some(cpu))).chain([("portable", None)]) {
+        let mut fast = builder.clone().with_cpu(cpu).with_batch_rows(200).build().unwrap();
+        let (mut batches, mut rejects) = (Vec::new(), Vec::new());
+        for item in fast.decode(&frames) {
+            match item {
+                Ok(batch) => batches.push(batch),
+                Err(reject) => rejects.push((reject.record(), reject.error().to_string())),
+            }
+        }
+        batches.extend(fast.flush());
+        for batch in &batches {
+            StructArray::from(batch.clone()).to_data().validate_full().unwrap();
+        }
+        assert_eq!(rejects, expected_rejects, "{place}, {name}");
+        assert!(concat_batches(&fast.schema(), &batches).unwrap() == expected, "{place}, {name}");
+        assert_eq!(fast.counts(), plain.counts(), "{place}, {name}");
+        all_swept &= fast.swept_chunks() > 0;
+    }
+    all_swept
+}
+
 #[test]
 fn many_records_at_once_equal_one_at_a_time() {
     let mut swept_settings = [false; 5];
     for (files, seed) in SCHEMAS.into_iter().flat_map(|files| (0..4).map(move |seed| (files, seed))) {
         let message = Schema::from_descriptor_set(files.descriptor_set).unwrap().message(files.message).unwrap();
         let records = records(files, &message, seed);
-        let frames = Frames::from_records(&records).unwrap();
-        for (setting, builder) in builders(&message).into_iter().enumerate() {
+        for (setting, builder) in builders(&message).iter().enumerate() {
             let place = format!("{}, seed {seed}, setting {setting}", files.message);
-            let mut plain = builder.clone().with_fast_paths(false).build().unwrap();
-            let verdict = |(index, record): (u64, &Vec<u8>)| Some((index, plain.push(record).err()?.to_string()));
-            let expected_rejects: Vec<_> = (0..).zip(&records).filter_map(verdict).collect();
-            let expected = plain.flush().pop().unwrap_or_else(|| RecordBatch::new_empty(plain.schema()));
-
-            let (mut fast, mut batches, mut rejects) =
-                (builder.with_batch_rows(200).build().unwrap(), Vec::new(), Vec::new());
-            for item in fast.decode(&frames) {
-                match item {
-                    Ok(batch) => batches.push(batch),
-                    Err(reject) => rejects.push((reject.record(), reject.error().to_string())),
-                }
-            }
-            batches.extend(fast.flush());
-            for batch in &batches {
-                StructArray::from(batch.clone()).to_data().validate_full().unwrap();
-            }
-            assert_eq!(rejects, expected_rejects, "{place}");
-            assert!(concat_batches(&fast.schema(), &batches).unwrap() == expected, "{place}");
-            assert_eq!(fast.counts(), plain.counts(), "{place}");
-            assert_eq!(plain.swept_chunks(), 0, "{place}");
-            swept_settings[setting] |= fast.swept_chunks() > 0 && expected.num_rows() > 0;
+            swept_settings[setting] |= sweeps_as_it_pushes(builder, &records, &place);
         }
     }
     assert_eq!(swept_settings, [true; 5]);
+}
+
+/// Small messages are what sweeps take in several laps, and short lists what they take in rounds.
+#[test]
+fn small_messages_in_any_order_and_short_lists_equal_one_at_a_time() {
+    let source = "syntax = 'proto3'; message Item { sint64 n = 1; repeated string tags = 2; }
+        message M { string s = 1; int32 n = 2; oneof pick { uint64 a = 3; string b = 20; } repeated Item items = 21; }";
+    let message = Schema::from_sources([("a.proto", source)]).unwrap().message("M").unwrap();
+    for seed in 0..24 {
+        let (is_shuffled, most_items, most_bits) = (seed % 2 == 1, [0, 4, 12][seed / 2 % 3], [7, 28, 56, 64][seed / 6]);
+        let random = &mut fastrand::Rng::with_seed(seed as u64);
+        let number =
+            |random: &mut fastrand::Rng, field| number_field(field, random.u64(..) >> (64 - random.u32(1..=most_bits)));
+        let text = |random: &mut fastrand::Rng, field| {
+            let mut text = "é".repeat(random.usize(..2)) + &"x".repeat(random.usize(..most_bits as usize));
+            text.push(random.alphanumeric());
+            bytes_field(field, &text.as_bytes()[usize::from(random.u8(..) == 0)..])
+        };
+        let mut record = || {
+            let mut fields = vec![text(random, 1), number(random, 2), number(random, 3), text(random, 20)];
+            // Mostly a oneof has one member, and a field one value.
+            if random.u8(..8) > 0 {
+                fields.remove(random.usize(2..4));
+            }
+            if random.u8(..16) == 0 {
+                fields.push(number(random, 2));
+            }
+            let items = if most_items > 0 && random.u8(..64) == 0 { 40 } else { random.usize(..=most_items) };
+            for _ in 0..items {
+                let mut item = number(random, 1);
+                (0..random.usize(..4)).for_each(|_| item.extend(text(random, 2)));
+                fields.push(bytes_field(21, item));
+            }
+            if is_shuffled {
+                random.shuffle(&mut fields);
+            }
+            fields.concat()
+        };
+        let records: Vec<_> = (0..1000).map(|_| record()).collect();
+        let is_swept = sweeps_as_it_pushes(&DecoderBuilder::new(&message), &records, &format!("seed {seed}"));
+        assert!(is_swept, "seed {seed}");
+    }
 }
 
 #[test]
@@ -116,6 +168,19 @@ fn queued_records_equal_those_that_are_decoded_as_they_are_pushed() {
         }
     }
     assert_eq!(queued_settings, [true; 5]);
+}
+
+#[test]
+fn a_push_sees_a_bad_byte_anywhere_in_a_short_string() {
+    let schema =
+        Schema::from_sources([("a.proto", "syntax = 'proto3'; message M { string s = 1; bytes b = 2; }")]).unwrap();
+    let mut decoder = DecoderBuilder::new(&schema.message("M").unwrap()).build().unwrap();
+    for (len, bad) in (1..=20).flat_map(|len| (0..=len).map(move |bad| (len, bad))) {
+        let text: Vec<_> = (0..len).map(|at| if at == bad { 0xff } else { b'a' }).collect();
+        let verdict = decoder.push(&[bytes_field(1, text), bytes_field(2, [0xff; 20])].concat());
+        assert_eq!(verdict.err().map(|error| error.kind()), (bad < len).then_some(ErrorKind::Utf8), "{bad} of {len}");
+    }
+    assert_eq!(decoder.flush()[0].num_rows(), 20);
 }
 
 #[test]

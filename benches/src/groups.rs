@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use zeroparser::Parser;
+use zeroparser::internal::wire::Accelerated;
 use zeroparser_arrow::{DecoderBuilder, Enums, Preset, Strings};
 
 use crate::race::{Contender, Race, Setup};
@@ -22,6 +23,8 @@ pub(crate) const MEMCPY: &str = "memcpy";
 pub enum Group {
     /// Wire to Arrow, with enums as numbers
     Arrow,
+    /// Wire to Arrow, with each instruction set that this processor has
+    Cpu,
     /// Borrowed message, every field read
     Borrowed,
     /// Wire to Arrow, with each message's fields shuffled
@@ -110,6 +113,10 @@ impl Group {
         let suits = |name| workload.source.is_none() || workload.name == name;
         let mut contenders = match self {
             Self::Arrow => vec![tuned(ours::decode), decode(DEFAULT_BATCHES, builder())],
+            Self::Cpu => {
+                let sets = Accelerated::all().map(|(name, cpu)| (name, Some(cpu))).chain([("portable", None)]);
+                sets.map(|(name, cpu)| decode(name, builder().with_cpu(cpu))).collect()
+            }
             Self::Shuffled => vec![tuned(ours::decode)],
             Self::Push => {
                 vec![decode("decode", builder()), Contender::new("push", expected, [ours::push(workload, builder())])]

@@ -25,7 +25,7 @@ use super::table::Table;
 use super::target::Target;
 
 /// A block holds about this much input, so that it stays in cache while its columns are filled.
-pub(super) const BLOCK_BYTES: usize = 96 << 10;
+pub(super) const BLOCK_BYTES: usize = 160 << 10;
 
 pub(super) struct Batch {
     pub schema: SchemaRef,
@@ -97,7 +97,12 @@ pub(super) type BadRows = Vec<(usize, Error)>;
 pub(super) fn block_len(spans: &[Span], most: usize) -> usize {
     let spans = &spans[..spans.len().min(most).min(CHUNK)];
     let fits = |span: &Span| span.end() - spans[0].start() <= BLOCK_BYTES;
-    if spans.last().is_some_and(fits) { spans.len() } else { spans.partition_point(fits).max(1) }
+    match if spans.last().is_some_and(fits) { return spans.len() } else { spans.partition_point(fits) } {
+        // Sweeps take messages by sixteens or by eights.
+        count @ 64.. => count / 16 * 16,
+        count @ 8.. => count / 8 * 8,
+        count => count.max(1),
+    }
 }
 
 impl Batch {
@@ -146,7 +151,7 @@ impl Batch {
             flatten,
             limit: settings.max_batch_memory.min(most),
             may_sweep: settings.fast_paths,
-            accelerated: Accelerated::detect().filter(|_| settings.fast_paths),
+            accelerated: settings.cpu.filter(|_| settings.fast_paths),
             notes: Notes::default(),
             cells: Vec::new(),
             zeros: Zeros::default(),

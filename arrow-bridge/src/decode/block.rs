@@ -5,6 +5,8 @@ use zeroparser::internal::Span;
 use zeroparser::internal::wire::{Accelerated, Cpu};
 use zeroparser::{Error, ErrorKind};
 
+use super::table::Rounds;
+
 /// The most rows that a table decodes at once. A row of a chunk fits a `u8`.
 pub(crate) const CHUNK: usize = 256;
 
@@ -24,7 +26,7 @@ pub(crate) struct Block<'a> {
     pub may_sweep: bool,
     /// The instructions that nested stores may use.
     pub accelerated: Option<Accelerated>,
-    /// How far on in the buffer the next block is. Sweeps fetch it while they work on this one.
+    /// How far on in the buffer the next block is. It is fetched during the work on this one.
     pub ahead: usize,
     pub budget: Budget,
     pub notes: &'a mut Notes,
@@ -46,6 +48,8 @@ pub(crate) struct Notes {
     pub truncated: Vec<usize>,
     /// The rows of such values that are numbers, whose positions are not kept. Their table gives them one.
     pub truncated_rows: Vec<usize>,
+    /// Scratch space that the sweeps of all tables share.
+    pub rounds: Rounds,
 }
 
 impl Notes {
@@ -149,7 +153,7 @@ impl Width {
 impl Block<'_> {
     /// A function that fetches the part of the next block that corresponds to a span of this one.
     /// Sweeps fetch only where fields start, so whoever reads long values does the rest.
-    #[inline(always)]
+    #[inline]
     pub fn fetcher<C: Cpu>(&self, cpu: C) -> impl Fn(Span) + use<C> {
         const CACHE_LINE: usize = 64;
         let (ahead, most) = (self.data.as_ptr().wrapping_add(self.ahead), self.ahead);

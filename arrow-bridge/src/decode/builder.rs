@@ -274,6 +274,13 @@ impl DecoderBuilder {
         self
     }
 
+    /// Chooses the instruction set, so that tests and benchmarks can compare them. `None` is the portable code.
+    #[doc(hidden)]
+    pub fn with_cpu(mut self, cpu: Option<zeroparser::internal::wire::Accelerated>) -> Self {
+        self.settings.cpu = cpu;
+        self
+    }
+
     /// Makes a decoder. It fails if a path doesn't exist, a cast doesn't suit its field, column names
     /// clash, or the schema is past a limit.
     pub fn build(&self) -> Result<Decoder, SchemaError> {

@@ -78,8 +78,10 @@ impl Column {
             validity.resize(chunk.first, 0);
             validity.extend_from_slice(chunk.present);
         }
-        self.store.append(cpu, chunk, block);
-        self.check(chunk, block);
+        self.store.append(cpu, &chunk, block);
+        if !self.conversions.is_empty() {
+            self.check(chunk, block);
+        }
     }
 
     pub fn check(&self, chunk: Chunk, block: &mut Block) {

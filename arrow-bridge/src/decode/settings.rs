@@ -1,6 +1,6 @@
 //! The choices that a builder has collected.
 
-use zeroparser::internal::wire;
+use zeroparser::internal::wire::{self, Accelerated};
 use zeroparser::{MessageType, SchemaError, SchemaErrorKind};
 
 use crate::{
@@ -21,6 +21,7 @@ pub(crate) struct Settings {
     pub mapping: Mapping,
     pub max_batch_memory: usize,
     pub fast_paths: bool,
+    pub cpu: Option<Accelerated>,
 }
 
 /// The options that decide each field's column.
@@ -58,6 +59,7 @@ impl Settings {
             mapping: Mapping { max_depth: wire::DEFAULT_MAX_DEPTH, max_columns: 50_000, ..Mapping::default() },
             max_batch_memory: 2 << 30,
             fast_paths: true,
+            cpu: Accelerated::detect(),
         }
     }
 

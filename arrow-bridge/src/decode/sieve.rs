@@ -40,8 +40,36 @@ pub(crate) struct Sieve {
 
 impl Sieve {
     /// Whether the message at `span` is sure to be good.
+    #[inline]
     pub fn passes(&self, data: &[u8], span: Span) -> bool {
         let (mut at, end) = (span.start(), span.end());
+        while at < end {
+            let Some(after) = self.simple_field(data, at) else { return self.rest_passes(data, at, end) };
+            at = after;
+        }
+        at == end
+    }
+
+    /// Does what `field` does for a small tag with a number or with short text, in few enough steps for tiny records.
+    #[inline]
+    fn simple_field(&self, data: &[u8], at: usize) -> Option<usize> {
+        let tag = data.get(at).copied().filter(|&tag| tag < 0x80)?;
+        let test = self.tests.indexed().get(usize::from(tag))?;
+        match (tag & 7, test) {
+            (0, Test::Pass) => Some(wire::read_varint(Portable, data, at + 1)?.1),
+            (1, Test::Pass) => Some(at + 9),
+            (5, Test::Pass) => Some(at + 5),
+            (_, Test::Text) => {
+                let [len @ ..=16, text @ ..] = data[at + 1..].first_chunk::<17>()? else { return None };
+                let high = (u128::from_le_bytes(*text) & u128::MAX / 0xff * 0x80).trailing_zeros();
+                (high >= 8 * u32::from(*len)).then_some(at + 2 + usize::from(*len))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn rest_passes(&self, data: &[u8], mut at: usize, end: usize) -> bool {
         while at < end {
             let Some(after) = self.field(data, at, end) else { return false };
             at = after;

@@ -1,6 +1,7 @@
 //! Properties of the Arrow decoder and encoder.
 
 use arbitrary::{Result, Unstructured};
+use zeroparser::internal::wire::Accelerated;
 use zeroparser::{ErrorKind, MessageType, Parser, Reject};
 use zeroparser_arrow::{Decoder, DecoderBuilder, Defaults, Encoder, EncoderBuilder};
 
@@ -131,6 +132,8 @@ pub fn fast_paths(input: &mut Unstructured, met: &mut Met) -> Result<()> {
     fn make(input: &mut Unstructured) -> Result<Option<TwoPaths>> {
         let message = schemas::message(input)?;
         let builder = options::any(input, &message)?.0.with_batch_rows(*input.choose(&[100, 8192])?);
+        // The widest instruction set is chosen most often, but the others and the portable sweeps get turns.
+        let builder = builder.with_cpu(Accelerated::all().nth(*input.choose(&[0, 0, 1, 2])?).map(|(_, cpu)| cpu));
         let [Ok(fast), Ok(plain)] = [true, false].map(|fast| builder.clone().with_fast_paths(fast).build()) else {
             return Ok(None);
         };

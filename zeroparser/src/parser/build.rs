@@ -105,8 +105,7 @@ impl<'a, C: Cpu> Builder<'a, C> {
         let (cpu, data, routes, end) = (self.cpu, self.wire, def.routes().indexed(), piece.end());
         let mut at = piece.start();
         while at < end {
-            let (slots, aside) = (&mut self.slots[base..], &mut self.scratch.aside);
-            at = common_fields(cpu, routes, data, Span::new(at, end), slots, aside);
+            at = common_fields(cpu, routes, data, Span::new(at, end), (self.slots, base), &mut self.scratch.aside);
             if at < end {
                 at = self.any_field(def, at, end, levels)?;
             }
@@ -142,19 +141,20 @@ impl<'a, C: Cpu> Builder<'a, C> {
 
 /// Takes fields of `piece` until one is rare or damaged, and returns where it stopped. That is past
 /// the piece's end if its last number is cut short.
-#[inline(always)]
+#[inline]
 fn common_fields(
     cpu: impl Cpu,
     routes: &[Head],
     data: &[u8],
     piece: Span,
-    slots: &mut [Slot],
+    (slots, base): (&mut Vec<Slot>, usize),
     aside: &mut Vec<Occurrence>,
 ) -> usize {
     cpu.enter(
         #[inline(always)]
         move || {
-            let (mut at, end) = (piece.start(), piece.end());
+            // A slice that is made outside is copied in as one piece, which must wait for the store of its length.
+            let (mut at, end, slots) = (piece.start(), piece.end(), &mut slots[base..]);
             while at < end
                 && let Some(after) = common_field(cpu, routes, data, at..end, slots, aside)
             {

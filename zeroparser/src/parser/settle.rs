@@ -6,7 +6,7 @@ use super::build::{Builder, span_of};
 use super::{Head, Slot, check, message};
 use crate::Kind;
 use crate::schema::tables::{FieldDef, MessageDef};
-use crate::wire::{Cpu, Span, WireType};
+use crate::wire::{Cpu, Span, Varints, WireType};
 
 /// Maps up to this size are searched for a repeated key pair by pair; larger ones are sorted.
 const SMALL_MAP: usize = 12;
@@ -101,7 +101,7 @@ impl<'a, C: Cpu> Builder<'a, C> {
                 let (listed, unknown) = (&self.tables.enums[field.type_id as usize], &mut self.scratch.unknown);
                 let mut order = run.start() as u32;
                 self.scratch.unpacker.unpack(self.cpu, self.wire, run, |values| {
-                    for &value in values {
+                    for value in values.iter() {
                         match listed.name_of(value as i32) {
                             Some(_) => items.push(value),
                             None => unknown.push((order, WireType::Varint.tag(field.number), value)),
@@ -110,7 +110,10 @@ impl<'a, C: Cpu> Builder<'a, C> {
                     }
                 })
             }
-            _ => self.scratch.unpacker.unpack(self.cpu, self.wire, run, |values| items.extend_from_slice(values)),
+            _ => self.scratch.unpacker.unpack(self.cpu, self.wire, run, |values| match values {
+                Varints::Short(values) => items.extend(values.iter().map(|&value| u64::from(value))),
+                Varints::Long(values) => items.extend_from_slice(values),
+            }),
         };
         is_whole.then_some(())
     }

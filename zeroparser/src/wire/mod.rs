@@ -13,9 +13,9 @@ mod varint;
 
 use std::ops::Range;
 
-pub use cpu::{Accelerated, Cpu, Portable};
+pub use cpu::{Accelerated, Cpu, Messages, Portable, Wanted};
 pub use field::{Damage, Flaw, RawField, RawFields, message_set_item, read_field, read_group};
-pub use packed::{Unpacker, check_packed};
+pub use packed::{Unpacker, Varints, check_packed};
 pub use tags::TagTable;
 pub use text::{find_invalid_utf8, is_utf8};
 pub use varint::{

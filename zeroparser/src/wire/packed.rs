@@ -8,13 +8,36 @@ const WINDOW: usize = 64;
 /// Values are handed on once there are this many.
 const ENOUGH: usize = 256;
 
-/// Scratch for decoding packed varints, a window at a time.
+/// Some of a run's values.
+#[derive(Clone, Copy, Debug)]
+pub enum Varints<'a> {
+    /// Those that had at most four bytes.
+    Short(&'a [u32]),
+    /// Any.
+    Long(&'a [u64]),
+}
+
+impl<'a> Varints<'a> {
+    /// One at a time, which is slower than a loop for each variant.
+    pub fn iter(self) -> impl Iterator<Item = u64> + 'a {
+        let (short, long): (&[u32], &[u64]) = match self {
+            Self::Short(values) => (values, &[]),
+            Self::Long(values) => (&[], values),
+        };
+        short.iter().map(|&value| value.into()).chain(long.iter().copied())
+    }
+}
+
+/// Scratch for decoding packed varints.
 #[derive(Debug)]
-pub struct Unpacker([u64; ENOUGH + WINDOW]);
+pub struct Unpacker {
+    short: [u32; 2 * ENOUGH + WINDOW],
+    long: [u64; ENOUGH + WINDOW],
+}
 
 impl Default for Unpacker {
     fn default() -> Self {
-        Self([0; _])
+        Self { short: [0; _], long: [0; _] }
     }
 }
 
@@ -23,19 +46,28 @@ impl Unpacker {
     ///
     /// A mask gives the ends of all varints in a window, so that none waits for the one before it.
     #[inline(always)]
-    pub fn unpack(&mut self, cpu: impl Cpu, data: &[u8], run: Span, mut sink: impl FnMut(&[u64])) -> bool {
+    pub fn unpack(&mut self, cpu: impl Cpu, data: &[u8], run: Span, mut sink: impl FnMut(Varints)) -> bool {
         let (mut at, end) = (run.start(), run.end());
+        if data[run.range()].last().is_some_and(|&last| last > 0x7f) {
+            return false;
+        }
         while at < end {
-            let mut used = 0;
-            while at < end
-                && let Some(out) = self.0[used..].first_chunk_mut()
-            {
-                match window(cpu, data, &mut at, end, out).or_else(|| plainly(data, &mut at, end, out)) {
-                    Some(count) => used += count,
-                    None => return false,
+            let mut used;
+            (used, at) = cpu.short_varints(data, Span::new(at, end), &mut self.short);
+            let values = if used > 0 {
+                Varints::Short(&self.short[..used])
+            } else {
+                while at < end
+                    && let Some(out) = self.long[used..].first_chunk_mut()
+                {
+                    match window(cpu, data, &mut at, end, out).or_else(|| plainly(data, &mut at, end, out)) {
+                        Some(count) => used += count,
+                        None => return false,
+                    }
                 }
-            }
-            sink(&self.0[..used]);
+                Varints::Long(&self.long[..used])
+            };
+            sink(values);
         }
         true
     }
@@ -47,16 +79,13 @@ fn window(cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize, out: &mut [u64
     let bytes: &[u8; WINDOW + 9] = data.get(*at..)?.first_chunk()?;
     let inside = u64::MAX >> WINDOW.saturating_sub(end - *at);
     let more = cpu.top_bits(bytes.first_chunk()?) & inside;
-    let over_four = [1, 2].iter().fold(more, |runs, shift| runs & runs >> shift);
+    let over_eight = [1, 2, 4].iter().fold(more, |runs, shift| runs & runs >> shift);
     let mut ends = !more & inside;
-    if over_four & over_four >> 4 != 0 || ends == 0 {
+    if over_eight != 0 || ends == 0 {
         return None;
     }
     let (count, mut start) = (ends.count_ones() as usize, 0);
     *at += ends.ilog2() as usize + 1;
-    if over_four == 0 && short_ones(cpu, bytes, ends, out).is_some() {
-        return Some(count);
-    }
     // Whole groups make the end of the loop easier to predict. The values past `count` are ignored.
     for group in &mut out.as_chunks_mut::<8>().0[..count.div_ceil(8)] {
         for value in group {
@@ -67,17 +96,6 @@ fn window(cpu: impl Cpu, data: &[u8], at: &mut usize, end: usize, out: &mut [u64
         }
     }
     Some(count)
-}
-
-/// Decodes the varints of up to four bytes that stop at `ends`, eight bytes at a time.
-#[inline(always)]
-fn short_ones(cpu: impl Cpu, bytes: &[u8; WINDOW + 9], ends: u64, out: &mut [u64; WINDOW]) -> Option<()> {
-    let mut count = 0;
-    for (group, starts) in (ends << 1 | 1).to_le_bytes().into_iter().enumerate().take(ends.ilog2() as usize / 8 + 1) {
-        *out[count..].first_chunk_mut()? = cpu.short_varints(bytes[8 * group..].first_chunk()?, starts)?;
-        count += starts.count_ones() as usize;
-    }
-    Some(())
 }
 
 #[inline(never)]
@@ -129,7 +147,7 @@ mod tests {
 
     fn unpacked(cpu: impl Cpu, data: &[u8], run: Span) -> Option<Vec<u64>> {
         let mut values = Vec::new();
-        Unpacker::default().unpack(cpu, data, run, |more| values.extend_from_slice(more)).then_some(values)
+        Unpacker::default().unpack(cpu, data, run, |more| values.extend(more.iter())).then_some(values)
     }
 
     #[test]
@@ -146,8 +164,8 @@ mod tests {
             data.extend((0..random.usize(..100)).map(|_| random.u8(..)));
             let expected = (!is_cut).then_some(values);
             assert_eq!(unpacked(Portable, &data, run), expected);
-            if let Some(cpu) = Accelerated::detect() {
-                assert_eq!(unpacked(cpu, &data, run), expected);
+            for (name, cpu) in Accelerated::all() {
+                assert_eq!(unpacked(cpu, &data, run), expected, "{name}");
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::{Cpu, Portable, Span};
 
 /// The eight bytes at `at`, with zeros in place of any past the end of `data`.
-#[inline(always)]
+#[inline]
 pub fn word_at(data: &[u8], at: usize) -> u64 {
     #[cold]
     fn in_a_tiny_buffer(data: &[u8], at: usize) -> u64 {
@@ -20,7 +20,7 @@ pub fn word_at(data: &[u8], at: usize) -> u64 {
 }
 
 /// The top bit of each byte of `word` that would end a varint.
-#[inline(always)]
+#[inline]
 pub fn stop_bits(word: u64) -> u64 {
     !word & 0x8080_8080_8080_8080
 }

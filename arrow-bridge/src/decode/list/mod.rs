@@ -10,7 +10,7 @@ use arrow_array::{ArrayRef, ListArray, MapArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::FieldRef;
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::{self, Cpu, Portable, Unpacker, WireType};
+use zeroparser::internal::wire::{self, Cpu, Portable, Unpacker, Varints, WireType};
 use zeroparser::{EnumType, Field};
 
 pub(crate) use map::MapRules;
@@ -102,9 +102,9 @@ impl List {
                         fetch(run);
                         let is_whole = match (&self.closed_enum, element) {
                             (Some(listed), _) => {
-                                let mut place = run.start();
+                                let mut places = run.range();
                                 unpacker.unpack(cpu, data, run, |values| {
-                                    for (&value, at) in values.iter().zip(place..) {
+                                    for (value, at) in values.iter().zip(places.by_ref()) {
                                         if listed.name_of(value as i32).is_some() {
                                             numbers.extend(&[value]);
                                         } else {
@@ -117,7 +117,6 @@ impl List {
                                             });
                                         }
                                     }
-                                    place += values.len();
                                 })
                             }
                             (None, WireType::Varint) => unpacker.unpack(
@@ -125,7 +124,10 @@ impl List {
                                 data,
                                 run,
                                 #[inline(always)]
-                                |values| numbers.extend(values),
+                                |values| match values {
+                                    Varints::Short(values) => numbers.extend(values),
+                                    Varints::Long(values) => numbers.extend(values),
+                                },
                             ),
                             (None, _) => numbers.extend_fixed(&data[run.range()]),
                         };

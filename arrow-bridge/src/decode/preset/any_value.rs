@@ -52,8 +52,8 @@ impl AnyText {
     fn append_strings(&mut self, first: usize, spans: &[u64], block: &mut Block) {
         match block.accelerated {
             _ if spans.is_empty() => {}
-            Some(cpu) => self.values.append(cpu, Chunk::of(first, spans), block),
-            None => self.values.append(Portable, Chunk::of(first, spans), block),
+            Some(cpu) => self.values.append(cpu, &Chunk::of(first, spans), block),
+            None => self.values.append(Portable, &Chunk::of(first, spans), block),
         }
     }
 

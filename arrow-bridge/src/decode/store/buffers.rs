@@ -42,7 +42,7 @@ impl<T: ArrowNativeType> Values<T> {
 
     /// Fetches the room for `count` more values. A wide table writes to too many places at once for
     /// the processor to foresee them.
-    #[inline(always)]
+    #[inline]
     pub fn fetch_room(&self, cpu: impl Cpu, count: usize) {
         const MOST: usize = 4096;
         let end: *const u8 = self.values.as_ptr_range().end.cast();
@@ -137,7 +137,7 @@ impl Offsets {
         assert!(i32::try_from(end).is_ok(), "the budget bounds offsets");
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn fetch_room(&self, cpu: impl Cpu, rows: usize) {
         self.0.fetch_room(cpu, rows);
     }

@@ -74,22 +74,29 @@ impl Bytes {
         self.values.len()
     }
 
-    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
+    pub fn append(&mut self, cpu: impl Cpu, chunk: &Chunk, block: &mut Block) {
         self.offsets.resize(chunk.first);
         let start = self.values.len();
         let is_done = cpu.enter(
             #[inline(always)]
             || {
                 let lengths = || chunk.cells.iter().map(|&span| Span(span).len());
-                let total = usize::try_from(lengths().map(|length| length as u64).sum::<u64>()).unwrap_or(usize::MAX);
+                let (total, over_16, over_32) = lengths().fold((0, 0, 0), |(total, over_16, over_32), length| {
+                    (total + length as u64, over_16 + usize::from(length > 16), over_32 + usize::from(length > 32))
+                });
+                let total = usize::try_from(total).unwrap_or(usize::MAX);
                 if !block.budget.charge(total, start.saturating_add(total)) {
                     return true;
                 }
                 self.offsets.extend(lengths());
-                if total <= 12 * chunk.cells.len() {
-                    unchecked::gather::<32>(&mut self.values, block.data, chunk.cells, total, block.fetcher(cpu));
+                // The narrowest copy that suits nearly all values touches the fewest lines of the cache.
+                let (out, few, fetch) = (&mut *self.values, chunk.cells.len() / 32, block.fetcher(cpu));
+                if over_16 <= few {
+                    unchecked::gather::<16>(out, block.data, chunk.cells, total, fetch);
+                } else if over_32 <= few {
+                    unchecked::gather::<32>(out, block.data, chunk.cells, total, fetch);
                 } else {
-                    unchecked::gather::<64>(&mut self.values, block.data, chunk.cells, total, block.fetcher(cpu));
+                    unchecked::gather::<64>(out, block.data, chunk.cells, total, fetch);
                 }
                 self.offsets.fetch_room(cpu, chunk.cells.len());
                 self.values.fetch_room(cpu, total);
@@ -105,7 +112,7 @@ impl Bytes {
     }
 
     /// Values that are UTF-8 when joined are so singly, if none starts inside a character.
-    #[inline(always)]
+    #[inline]
     fn is_text_from(&self, row: usize, start: usize) -> bool {
         let (joined, starts) = (&self.values[start..], self.offsets.from(row));
         let are_short = joined.len() < 64 * starts.len();
@@ -117,7 +124,7 @@ impl Bytes {
     }
 
     #[cold]
-    fn append_mended(&mut self, chunk: Chunk, block: &mut Block) {
+    fn append_mended(&mut self, chunk: &Chunk, block: &mut Block) {
         for (row, &span) in chunk.rows().zip(chunk.cells) {
             let Some(value) = self.text.as_ref().map(|text| text.mend(row, Span(span), block)) else { return };
             self.push(row, &value, block);

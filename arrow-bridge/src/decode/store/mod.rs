@@ -74,13 +74,14 @@ impl Store {
         }
     }
 
-    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk, block: &mut Block) {
+    /// A copy of a chunk that was just made would wait for all earlier stores to reach the cache.
+    pub fn append(&mut self, cpu: impl Cpu, chunk: &Chunk, block: &mut Block) {
         match self {
             Self::Numbers(numbers) => numbers.append(cpu, chunk),
             Self::Bytes(bytes) => bytes.append(cpu, chunk, block),
-            Self::Views(views) => views.append(cpu, chunk, block),
-            Self::Nested(nested) => nested.append_chunk(chunk, block),
-            Self::Encoded(encoded) => encoded.append(chunk, block),
+            Self::Views(views) => views.append(cpu, *chunk, block),
+            Self::Nested(nested) => nested.append_chunk(*chunk, block),
+            Self::Encoded(encoded) => encoded.append(*chunk, block),
         }
     }
 

@@ -74,7 +74,7 @@ impl Numbers {
         }
     }
 
-    pub fn append(&mut self, cpu: impl Cpu, chunk: Chunk) {
+    pub fn append(&mut self, cpu: impl Cpu, chunk: &Chunk) {
         match &mut self.values {
             Bits::Bools(values) => values.resize(chunk.first, 0),
             Bits::Narrow(values) => values.resize(chunk.first, 0),
@@ -95,19 +95,19 @@ impl Numbers {
 
     /// Appends values as the wire has them.
     #[inline(always)]
-    pub fn extend(&mut self, cells: &[u64]) {
-        let bits = cells.iter().copied();
+    pub fn extend(&mut self, cells: &[impl Copy + Into<u64>]) {
+        let bits = cells.iter().map(|&cell| cell.into());
         match (&mut self.values, self.kind) {
             (Bits::Bools(values), _) => values.extend(bits.map(|bits| u8::from(bits != 0))),
             (Bits::Narrow(values), Kind::Sint32) => values.extend(bits.map(|bits| wire::unzigzag32(bits) as u32)),
             (Bits::Narrow(values), _) => values.extend(bits.map(|bits| bits as u32)),
             (Bits::Wide(values), Kind::Sint64) => values.extend(bits.map(|bits| wire::unzigzag64(bits) as u64)),
-            (Bits::Wide(values), _) => values.extend_from_slice(cells),
+            (Bits::Wide(values), _) => values.extend(bits),
         }
     }
 
     /// Appends a packed run of fixed-width values. Returns false if it ends inside one.
-    #[inline(always)]
+    #[inline]
     pub fn extend_fixed(&mut self, run: &[u8]) -> bool {
         match &mut self.values {
             Bits::Narrow(values) => values.extend(run.as_chunks().0.iter().map(|&value| u32::from_le_bytes(value))),

@@ -4,6 +4,8 @@
 //! checks anyway. Only the stores can call these, and each store's type states its invariant.
 #![expect(unsafe_code, reason = "see the module's documentation")]
 
+use std::mem::MaybeUninit;
+
 use arrow_array::types::{ByteArrayType, ByteViewType};
 use arrow_array::{GenericByteArray, GenericByteViewArray};
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
@@ -44,7 +46,7 @@ pub(super) fn view_array<T: ByteViewType>(
 
 /// Appends the `spans` of `data`, which have `total` bytes, to `out`. One of up to `WIDTH` bytes is
 /// copied at that width, with no branch on its length, and the next overwrites the excess.
-#[inline(always)]
+#[inline]
 pub(super) fn gather<const WIDTH: usize>(
     out: &mut Vec<u8>,
     data: &[u8],
@@ -54,18 +56,47 @@ pub(super) fn gather<const WIDTH: usize>(
 ) {
     out.reserve(total + WIDTH);
     let (room, mut filled) = (out.spare_capacity_mut(), 0);
-    for &span in spans {
-        let span = Span(span);
-        match data.get(span.start()..span.start().wrapping_add(WIDTH)) {
-            Some(wide) if span.len() <= WIDTH => room[filled..filled + WIDTH].write_copy_of_slice(wide),
-            _ => {
-                on_long(span);
-                room[filled..filled + span.len()].write_copy_of_slice(&data[span.range()])
-            }
-        };
-        filled += span.len();
+    for spans in spans.chunks(GROUP) {
+        if let Ok(group) = spans.try_into()
+            && let Some(len) = gather_group::<WIDTH>(&mut room[filled..], data, group)
+        {
+            filled += len;
+            continue;
+        }
+        for &span in spans {
+            let span = Span(span);
+            match data.get(span.start()..span.start().wrapping_add(WIDTH)) {
+                Some(wide) if span.len() <= WIDTH => room[filled..filled + WIDTH].write_copy_of_slice(wide),
+                _ => {
+                    on_long(span);
+                    room[filled..filled + span.len()].write_copy_of_slice(&data[span.range()])
+                }
+            };
+            filled += span.len();
+        }
     }
     debug_assert_eq!(filled, total);
-    // SAFETY: each turn wrote at least `span.len()` bytes at `filled`, within the capacity.
+    // SAFETY: each turn wrote at `filled` at least as many bytes as it counted, within the capacity.
     unsafe { out.set_len(out.len() + filled) }
+}
+
+/// The spans that share one check of their bounds.
+const GROUP: usize = 16;
+
+/// Copies `spans` to the start of `room` and returns their length, if each can be copied at `WIDTH`.
+#[inline(always)]
+fn gather_group<const WIDTH: usize>(room: &mut [MaybeUninit<u8>], data: &[u8], spans: &[u64; GROUP]) -> Option<usize> {
+    let (room, last) = (room.get_mut(..GROUP * WIDTH)?, data.len().checked_sub(WIDTH)?);
+    // Signs are what vector instructions compare fastest.
+    let parts = |span: u64| ((span >> 32) as u32, (span as u32).wrapping_sub((span >> 32) as u32));
+    let margins = |(start, len)| (last as i64 - i64::from(start)) | (WIDTH as i64 - i64::from(len));
+    if spans.iter().fold(0, |all, &span| all | margins(parts(span))) < 0 {
+        return None;
+    }
+    Some(spans.iter().map(|&span| parts(span)).fold(0, |at, (start, len)| {
+        let start = start as usize;
+        // SAFETY: no span starts past `last`, and none of those before this one was longer than `WIDTH`.
+        unsafe { room.get_unchecked_mut(at..at + WIDTH).write_copy_of_slice(data.get_unchecked(start..start + WIDTH)) };
+        at + len as usize
+    }))
 }

@@ -29,7 +29,7 @@ pub(crate) struct Views {
 }
 
 /// The view of `span` in the buffer `data`, whose index is `buffer`. It checks nothing.
-#[inline(always)]
+#[inline]
 fn view(data: &[u8], span: Span, buffer: usize) -> u128 {
     /// From index `INLINE - n`, `n` full bytes and then zeros.
     const KEEP: [u8; 2 * INLINE + 4] =
@@ -47,7 +47,7 @@ fn parts(view: u128) -> (usize, usize, usize) {
 }
 
 /// The total length of `spans`, if each is a range of `data` that a view can name.
-#[inline(always)]
+#[inline]
 fn length_within(data: &[u8], spans: &[u64]) -> Option<usize> {
     let (size, mut total, mut are_within) = (data.len().min(MAX_OFFSET), 0u64, true);
     for &span in spans {

@@ -5,9 +5,11 @@
 //! whatever is left. Then each column takes its lane in one loop. A nested message is only a span
 //! in its lane, so its own table gets a whole chunk of them in turn.
 
+mod ask;
 mod demand;
 mod lane;
 mod required;
+mod rounds;
 mod routes;
 mod scan;
 mod step;
@@ -25,6 +27,7 @@ use zeroparser::internal::Span;
 use zeroparser::internal::wire::{Cpu, Portable};
 
 pub(crate) use required::Required;
+pub(crate) use rounds::Rounds;
 pub(crate) use routes::{Feed, tags_of};
 pub(crate) use unknown::refusal;
 
@@ -147,7 +150,7 @@ impl Table {
         for required in &self.required {
             required.check(chunk, &lanes.touch(required.column).present[..rows], block);
         }
-        for (index, lane) in lanes.touched() {
+        for (index, lane) in lanes.take_touched() {
             if is_swept && !is_finished {
                 // Position in the buffer is the order of rows, and of fields within each.
                 lane.runs.sort();

@@ -183,7 +183,7 @@ impl Scan<'_, '_> {
 }
 
 /// Returns the position after the run.
-#[inline(always)]
+#[inline]
 fn push_run(lane: &mut Lane, row: u8, run: Span) -> usize {
     lane.cells[usize::from(row)] += 1;
     lane.runs.push(run.0);
