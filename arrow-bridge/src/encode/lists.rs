@@ -73,9 +73,10 @@ impl Elements {
     }
 }
 
-/// Splits a range so that what is held for each element stays in the cache.
+/// What is held for this many elements stays in the cache.
+const PART: usize = 2048;
+
 fn parts_of(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    const PART: usize = 4096;
     range.clone().step_by(PART).map(move |start| start..range.end.min(start + PART))
 }
 
@@ -202,7 +203,7 @@ impl Value for Packed {
         out.bytes.reserve(
             (elements.count() * verbatim.map_or(2, |packed| packed.1)).min(workspace.limit()) + 8 * rows.len(),
         );
-        let mut faults = Faults::new();
+        let (mut faults, mut loaded) = (Faults::new(), Loaded::default());
         for (slot, range) in elements.ranges.iter().cloned().enumerate() {
             if range.is_empty() {
                 out.close();
@@ -213,11 +214,15 @@ impl Value for Packed {
             } else {
                 let mut end = 0;
                 for part in parts_of(range) {
-                    let (present, mut found) = (Present::new(&elements.array, part.clone().into()), Faults::new());
-                    let values = self.numbers.load(present.array, present.rows(), &mut found);
-                    faults.extend(found.into_iter().next().map(|fault| Fault { slot, ..fault }));
-                    faults.extend((values.len() < part.len()).then(|| Fault::new(slot, NULL_ELEMENT)));
-                    end = self.numbers.pack(values, &mut workspace.scratch, end);
+                    if let Some(values) = loaded.get(&self.numbers, &elements, part.clone()) {
+                        end = self.numbers.pack(values, &mut workspace.scratch, end);
+                    } else {
+                        let (present, mut found) = (Present::new(&elements.array, part.clone().into()), Faults::new());
+                        let values = self.numbers.load(present.array, present.rows(), &mut found);
+                        faults.extend(found.into_iter().next().map(|fault| Fault { slot, ..fault }));
+                        faults.extend((values.len() < part.len()).then(|| Fault::new(slot, NULL_ELEMENT)));
+                        end = self.numbers.pack(&values, &mut workspace.scratch, end);
+                    }
                     workspace.afford(end)?;
                 }
                 &workspace.scratch[..end]
@@ -226,5 +231,27 @@ impl Value for Packed {
             out.push(self.envelope, body);
         }
         Ok(faults)
+    }
+}
+
+/// The numbers of many neighbouring lists, which are read at once.
+#[derive(Default)]
+struct Loaded {
+    first: usize,
+    values: Vec<u64>,
+    /// Lists with a fault, or out of order, are read one by one.
+    has_given_up: bool,
+}
+
+impl Loaded {
+    fn get(&mut self, numbers: &Numbers, elements: &Elements, part: Range<usize>) -> Option<&[u64]> {
+        self.has_given_up |= part.start < self.first;
+        if !self.has_given_up && part.end > self.first + self.values.len() {
+            let end = elements.ranges.last()?.end.min(part.start + PART).max(part.end);
+            let (present, mut faults) = (Present::new(&elements.array, (part.start..end).into()), Faults::new());
+            (self.first, self.values) = (part.start, numbers.load(present.array, present.rows(), &mut faults));
+            self.has_given_up = !faults.is_empty() || self.values.len() < end - part.start;
+        }
+        (!self.has_given_up).then(|| &self.values[part.start - self.first..part.end - self.first])
     }
 }

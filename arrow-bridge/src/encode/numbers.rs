@@ -8,16 +8,16 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, ArrayRef, ArrowNativeTypeOp, downcast_integer_array};
 use arrow_schema::{DataType, TimeUnit};
-use zeroparser::internal::wire::zigzag;
+use zeroparser::internal::wire::{Accelerated, Cpu, WireType, zigzag};
 use zeroparser::{EnumType, Error, Field, Kind};
 
-use super::output::{Runs, Tag, window};
+use super::output::{Runs, SLACK, Tag, window};
 use super::rows::{Present, Rows};
 use super::scaled::Scale;
 use super::sheet::Sheet;
 use super::texts::{Texts, is_text, quoted};
 use super::value::{Fault, Faults, Value, Workspace, relocate};
-use super::varints::{MAX_VARINT, REACH, Spelt, Word, with_words};
+use super::varints::{MAX_VARINT, Spelt, Word, with_words};
 
 /// The writer of a field whose values are varints or of fixed width.
 pub(super) struct Numbers {
@@ -204,11 +204,16 @@ impl Numbers {
     }
 
     /// Stores `values` without tags from `at` on, and returns where they end.
-    pub fn pack(&self, values: Vec<u64>, out: &mut Vec<u8>, at: usize) -> usize {
-        out.resize(out.len().max(at + values.len() * MAX_VARINT + REACH), 0);
-        let out = &mut out[..];
-        with_words!(&Spelt::new(values, self.kind.wire_type()), |words| {
-            let mut at = at;
+    pub fn pack(&self, values: &[u64], out: &mut Vec<u8>, at: usize) -> usize {
+        out.resize(out.len().max(at + values.len() * MAX_VARINT + SLACK), 0);
+        let (out, wire_type) = (&mut out[..], self.kind.wire_type());
+        let cpu = Accelerated::detect().filter(|_| wire_type == WireType::Varint);
+        let (count, len) = cpu.map_or((0, 0), |cpu| cpu.write_varints(values, &mut out[at..]));
+        if count == values.len() {
+            return at + len;
+        }
+        with_words!(&Spelt::new(values[count..].to_vec(), wire_type), |words| {
+            let mut at = at + len;
             for word in words {
                 at += word.store(window(out, at));
             }

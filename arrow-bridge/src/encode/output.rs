@@ -133,7 +133,7 @@ pub(super) struct Shortcut<const WIDTH: usize> {
 
 impl<const WIDTH: usize> Shortcut<WIDTH> {
     /// Does what [`Envelope::store`] does, or nothing.
-    #[inline(always)]
+    #[inline]
     pub fn store(self, out: &mut [u8], at: usize, piece: Piece) -> Option<usize> {
         if piece.len >= self.below {
             return None;
@@ -205,7 +205,7 @@ impl Runs {
 
     /// Adds a run for each of `items`, which `store` puts at a position, returning its end. Together
     /// they take at most `bound` bytes.
-    #[inline(always)]
+    #[inline]
     pub fn push_each<T>(
         &mut self,
         bound: usize,
