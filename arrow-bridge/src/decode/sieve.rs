@@ -61,7 +61,7 @@ impl Sieve {
             (5, Test::Pass) => Some(at + 5),
             (_, Test::Text) => {
                 let [len @ ..=16, text @ ..] = data[at + 1..].first_chunk::<17>()? else { return None };
-                let high = (u128::from_le_bytes(*text) & u128::MAX / 0xff * 0x80).trailing_zeros();
+                let high = (u128::from_le_bytes(*text) & u128::from_le_bytes([0x80; 16])).trailing_zeros();
                 (high >= 8 * u32::from(*len)).then_some(at + 2 + usize::from(*len))
             }
             _ => None,

@@ -5,7 +5,7 @@ use arrow_cast::display::array_value_to_string;
 use arrow_flight::FlightData;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
-use arrow_schema::{Schema as ArrowSchema, SchemaRef};
+use arrow_schema::{DataType, Field, Schema as ArrowSchema, SchemaRef};
 use fastrand::Rng;
 use prost::Message;
 use prost_types::FileDescriptorSet;
@@ -56,6 +56,34 @@ fn json_fills_every_type_exactly() {
     let first = "9007199254740993|-100|NaN|a\"é|00ff|2026-03-02|2026-03-02T09:00:00.500|12345678901234567890.10|true|[x, y]|\
                  {1: 0.5, -2: }|{city: Oslo}";
     assert_eq!([row(0), row(1)], [first, "7|||||1970-01-02|1970-01-01T00:00:01.500|0.50||||"]);
+}
+
+#[test]
+fn json_integers_of_every_length_are_exact_wherever_they_stand() {
+    let mut random = Rng::with_seed(1);
+    let edges =
+        [i32::MAX as u64, i64::MAX as u64, u64::MAX].into_iter().flat_map(|edge| [edge.into(), u128::from(edge) + 1]);
+    let of_each_length = (0..26).flat_map(|digits| {
+        let power = 10_u128.pow(digits);
+        [power - 1, power, random.u128(power..10 * power)]
+    });
+    for (number, after) in edges.chain(of_each_length).flat_map(|number| [0, 30].map(|after| (number, after))) {
+        for (data_type, most) in [(DataType::Int32, i32::MAX as u128), (DataType::Int64, i64::MAX as u128)] {
+            let schema = Arc::new(ArrowSchema::new(vec![Field::new("n", data_type, true)]));
+            let read = |text: String| {
+                let body = format!(r#"{{"n": {text}}}{:after$}"#, "");
+                let batch = JsonReader::new(&schema, LIMIT, delta_name).read_body(body.as_bytes()).ok()?;
+                Some(array_value_to_string(batch.column(0), 0).unwrap())
+            };
+            let expected = |number: u128| (number <= most).then(|| number.to_string());
+            assert_eq!(read(format!("{number}")), expected(number));
+            assert_eq!(read(format!("{number}.0")), expected(number));
+            assert_eq!(read(format!("{number}E1")), expected(number * 10));
+            for bad in [format!("0{number}"), format!("{number}.5"), format!("{number}:"), format!("{number}é")] {
+                assert_eq!(read(bad.clone()), None, "{bad}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -228,6 +228,11 @@ impl Values {
                 // A number is taken as it is written, so that none of its digits is lost.
                 let pushed = match json.peek() {
                     Some(b'"') => scalars.push(Token::Quoted(&json.string()?)),
+                    _ if scalars.are_integers()
+                        && let Some(number) = json.natural() =>
+                    {
+                        scalars.push_integer(number)
+                    }
                     _ => scalars.push(Token::Bare(json.raw()?)),
                 };
                 pushed.ok_or_else(|| walk.misfit(json.since(start), scalars))

@@ -11,6 +11,8 @@ const SHOWN_CHARACTERS: usize = 60;
 
 /// A long string is searched this many bytes at a time.
 const STRIDE: usize = 64;
+const ONES: u64 = u64::MAX / 255;
+const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 /// Why a record is bad, and the innermost field that it is in.
 pub(super) struct Fault {
@@ -175,6 +177,25 @@ impl<'j> Cursor<'j> {
         Ok(Cow::Borrowed(&self.text[start..end]))
     }
 
+    /// Takes the next value if it is a number of digits alone, which fits an `i64`.
+    #[inline]
+    pub fn natural(&mut self) -> Option<i64> {
+        const MOST_DIGITS: usize = 19;
+        let bytes: &[u8; 3 * 8] = self.text.as_bytes()[self.at..].first_chunk()?;
+        let (mut number, mut length) = (0_u64, 0);
+        for word in bytes.as_chunks().0 {
+            let (value, count) = leading_digits(u64::from_le_bytes(*word));
+            (number, length) = (number.wrapping_mul(POWERS_OF_TEN[count]).wrapping_add(value), length + count);
+            if count < 8 {
+                break;
+            }
+        }
+        let is_plain = (1..=MOST_DIGITS).contains(&length)
+            && !matches!(bytes[length], b'.' | b'e' | b'E')
+            && (bytes[0] != b'0' || length == 1);
+        i64::try_from(number).ok().filter(|_| is_plain).inspect(|_| self.at += length)
+    }
+
     /// The text of any value.
     #[inline]
     pub fn raw(&mut self) -> Read<&'j str> {
@@ -205,7 +226,6 @@ impl<'j> Cursor<'j> {
 /// How many bytes come before a quote, a backslash or a control character.
 #[inline]
 fn plain_length(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
     let mut at = 0;
     while let Some(word) = bytes[at..].first_chunk() {
         // The lowest byte that is flagged is right. A borrow can only flag those above it.
@@ -248,6 +268,18 @@ fn plain_strides(cpu: impl Cpu, bytes: &[u8]) -> usize {
 #[inline]
 fn is_special(byte: u8) -> bool {
     (byte < b' ') | (byte == b'"') | (byte == b'\\')
+}
+
+/// The value of the digits that the bytes of `word` start with, and their count.
+#[inline]
+fn leading_digits(word: u64) -> (u64, usize) {
+    let digits = word ^ (ONES * u64::from(b'0'));
+    // As above, a carry can only flag bytes after one that is no digit.
+    let count = ((digits.wrapping_add(ONES * (0x80 - 10)) | digits) & ONES << 7).trailing_zeros() / 8;
+    let digits = digits.unbounded_shl(64 - 8 * count);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    ((fours & 0xffff) * 10_000 + (fours >> 32), count as usize)
 }
 
 /// The length of the number that `bytes` start with, if they do.

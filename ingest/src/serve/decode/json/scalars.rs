@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::Result;
+use arrow_array::builder::StringBuilder;
 use arrow_array::types::Date32Type;
 use arrow_array::{ArrayRef, BooleanArray, make_array, new_empty_array};
 use arrow_buffer::{Buffer, MutableBuffer, NullBuffer};
@@ -38,12 +39,15 @@ pub(super) struct Scalars {
 enum Layout {
     Width(usize),
     Offsets(Vec<i32>),
+    /// Text is kept here, so that it need not be checked for UTF-8 again.
+    Text(StringBuilder),
 }
 
 impl Scalars {
     pub fn new(data_type: &DataType) -> Self {
         let layout = match data_type {
-            DataType::Utf8 | DataType::Binary => Layout::Offsets(vec![0]),
+            DataType::Utf8 => Layout::Text(StringBuilder::with_capacity(0, 0)),
+            DataType::Binary => Layout::Offsets(vec![0]),
             other => Layout::Width(other.primitive_width().unwrap_or(1)),
         };
         Self { data_type: data_type.clone(), bytes: MutableBuffer::new(0), layout }
@@ -54,7 +58,31 @@ impl Scalars {
     }
 
     /// Gives `None` if the value doesn't fit. A number may be in quotes, as 64-bit ones and the keys of a map are.
+    #[inline]
     pub fn push(&mut self, token: Token) -> Option<()> {
+        match (&mut self.layout, token) {
+            (Layout::Text(texts), Token::Quoted(text)) => texts.append_value(text),
+            _ => self.push_parsed(token)?,
+        }
+        Some(())
+    }
+
+    #[inline]
+    pub fn are_integers(&self) -> bool {
+        matches!(self.data_type, DataType::Int32 | DataType::Int64)
+    }
+
+    /// For a column of which [`are_integers`](Self::are_integers) holds.
+    #[inline]
+    pub fn push_integer(&mut self, number: i64) -> Option<()> {
+        match self.data_type {
+            DataType::Int32 => self.bytes.push(i32::try_from(number).ok()?),
+            _ => self.bytes.push(number),
+        }
+        Some(())
+    }
+
+    fn push_parsed(&mut self, token: Token) -> Option<()> {
         let (Token::Quoted(text) | Token::Bare(text), bytes) = (token, &mut self.bytes);
         match (&self.data_type, token) {
             (DataType::Boolean, _) => bytes.push(u8::from(text.parse::<bool>().ok()?)),
@@ -67,8 +95,7 @@ impl Scalars {
             (&DataType::Decimal128(precision, scale), _) => bytes.push(exact_decimal(text, precision, scale)?),
             (DataType::Date32, _) => bytes.push(days(token).filter(|days| DAYS.contains(days))?),
             (DataType::Timestamp(..), _) => bytes.push(microseconds(token).filter(|time| MICROSECONDS.contains(time))?),
-            (DataType::Utf8, Token::Quoted(_)) => self.push_text(text.as_bytes()),
-            (DataType::Binary, Token::Quoted(_)) => self.push_text(&BASE64_STANDARD.decode(text).ok()?),
+            (DataType::Binary, Token::Quoted(_)) => self.push_bytes(&BASE64_STANDARD.decode(text).ok()?),
             _ => return None,
         }
         Some(())
@@ -77,13 +104,20 @@ impl Scalars {
     /// Makes room for `times` as many values as there are.
     pub fn reserve(&mut self, times: usize) {
         self.bytes.reserve(times * self.bytes.len());
-        if let Layout::Offsets(offsets) = &mut self.layout {
-            offsets.reserve(times * offsets.len());
+        match &mut self.layout {
+            Layout::Width(_) => {}
+            Layout::Offsets(offsets) => offsets.reserve(times * offsets.len()),
+            Layout::Text(texts) => {
+                let (rows, bytes) = (texts.offsets_slice().len(), texts.values_slice().len());
+                let sample = texts.finish();
+                *texts = StringBuilder::with_capacity(rows + times * rows, bytes + times * bytes);
+                texts.extend(&sample);
+            }
         }
     }
 
-    /// For a column of strings or bytes.
-    fn push_text(&mut self, value: &[u8]) {
+    /// For a column of bytes.
+    fn push_bytes(&mut self, value: &[u8]) {
         self.bytes.extend_from_slice(value);
         if let Layout::Offsets(offsets) = &mut self.layout {
             // A request is far smaller than 2 GiB, and no value is longer than its JSON.
@@ -92,9 +126,10 @@ impl Scalars {
     }
 
     pub fn push_null(&mut self) {
-        match self.layout {
-            Layout::Width(width) => self.bytes.extend_zeros(width),
-            Layout::Offsets(_) => self.push_text(&[]),
+        match &mut self.layout {
+            Layout::Width(width) => self.bytes.extend_zeros(*width),
+            Layout::Text(texts) => texts.append_null(),
+            Layout::Offsets(_) => self.push_bytes(&[]),
         }
     }
 
@@ -103,6 +138,10 @@ impl Scalars {
         let value = |row: usize| match &self.layout {
             Layout::Width(width) => &self.bytes[row * width..][..*width],
             Layout::Offsets(offsets) => &self.bytes[offsets[row] as usize..offsets[row + 1] as usize],
+            Layout::Text(texts) => {
+                let offsets = texts.offsets_slice();
+                &texts.values_slice()[offsets[row] as usize..offsets[row + 1] as usize]
+            }
         };
         let mut values: Vec<_> = rows.map(value).collect();
         values.sort_unstable();
@@ -111,6 +150,7 @@ impl Scalars {
 
     pub fn finish(self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let (rows, buffers) = match self.layout {
+            Layout::Text(mut texts) => return Ok(Arc::new(texts.finish())),
             Layout::Offsets(offsets) => (offsets.len() - 1, vec![Buffer::from_vec(offsets), self.bytes.into()]),
             // This is also the way of a map's keys that are nested, of which none can be pushed.
             Layout::Width(_) if self.bytes.is_empty() => return Ok(new_empty_array(&self.data_type)),
