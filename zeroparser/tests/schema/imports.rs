@@ -88,6 +88,21 @@ fn a_given_copy_comes_before_the_built_in_file_but_a_namesake_does_not() {
 }
 
 #[test]
+fn a_binary_set_loads_whatever_the_length_of_its_first_file() {
+    let mut set =
+        FileDescriptorSet::decode(&compile("message M { optional int32 n = 1; }").to_descriptor_set()[..]).unwrap();
+    let (folder, mut starts_like_json) = (tempfile::tempdir().unwrap(), false);
+    for length in 1..200 {
+        set.file[0].name = Some("a".repeat(length));
+        let (path, bytes) = (folder.path().join("set"), set.encode_to_vec());
+        starts_like_json |= bytes.starts_with(b"\n{");
+        std::fs::write(&path, bytes).unwrap();
+        assert_eq!(field(&Schema::from_paths([&path], []).unwrap(), "M.n").number(), 1);
+    }
+    assert!(starts_like_json);
+}
+
+#[test]
 fn a_descriptor_set_may_be_compressed_or_in_json_or_text_format() {
     let set = compile("import 'google/protobuf/descriptor.proto';").message("FileDescriptorSet").unwrap();
     let folder = tempfile::tempdir().unwrap();

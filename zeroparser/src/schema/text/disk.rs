@@ -60,7 +60,8 @@ pub(in crate::schema) fn load_paths(
             SchemaError::new(error.kind(), format!("{}: {error}", path.display())).caused_by(error)
         };
         let bytes = image::unpacked(&bytes).map_err(in_file)?;
-        let set = match image::from_text(&bytes) {
+        // A binary set can begin like JSON: with a line feed and a brace, if its first file has 123 bytes.
+        let set = match image::from_text(&bytes).filter(|set| set.is_ok() || is_text(&bytes)) {
             Some(set) => set.map_err(in_file)?.into(),
             None if is_proto(&path) || is_text(&bytes) => {
                 sources.push(source_of(&path, &bytes));
