@@ -234,7 +234,7 @@ impl Value for Packed {
     }
 }
 
-/// The numbers of many neighbouring lists, which are read at once.
+/// The numbers of many neighbouring lists, which are read at once with whatever lies between them.
 #[derive(Default)]
 struct Loaded {
     first: usize,

@@ -1,7 +1,7 @@
 //! Which rows of an array to write.
 //!
-//! Writers see only rows that reach the output, so whatever lies under a null or outside a slice is
-//! never read, and a sparse column costs little.
+//! Writers are given only rows that reach the output, so whatever lies under a null or outside a slice
+//! is never a fault, and a sparse column costs little.
 
 use std::ops::Range;
 

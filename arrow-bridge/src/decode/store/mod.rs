@@ -74,7 +74,7 @@ impl Store {
         }
     }
 
-    /// A copy of a chunk that was just made would wait for all earlier stores to reach the cache.
+    /// `chunk` is a reference, because copying one that was just made waits for all earlier writes to reach the cache.
     pub fn append(&mut self, cpu: impl Cpu, chunk: &Chunk, block: &mut Block) {
         match self {
             Self::Numbers(numbers) => numbers.append(cpu, chunk),

@@ -181,6 +181,7 @@ impl<'j> Cursor<'j> {
     #[inline]
     pub fn natural(&mut self) -> Option<i64> {
         const MOST_DIGITS: usize = 19;
+        self.peek();
         let bytes: &[u8; 3 * 8] = self.text.as_bytes()[self.at..].first_chunk()?;
         let (mut number, mut length) = (0_u64, 0);
         for word in bytes.as_chunks().0 {
