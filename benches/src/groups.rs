@@ -79,10 +79,10 @@ impl Group {
     /// The goal for a contender's time over the first one's.
     pub(crate) fn target(self, contender: &str) -> Option<&'static str> {
         Some(match (self, contender) {
-            (Self::Arrow, PTARS) => "≥ 3x, mean 5x",
+            (Self::Arrow, PTARS) => "≥ 3x, mean 7x",
             (Self::Arrow, PROST) => "≥ 2x, mean 4x",
-            (Self::Borrowed, DATABRICKS) | (Self::Encode, PTARS) => "≥ 2x, mean 3x",
-            (Self::Shuffled, PTARS) => "≥ 2x",
+            (Self::Borrowed, DATABRICKS) => "≥ 2x, mean 3.5x",
+            (Self::Encode | Self::Shuffled, PTARS) => "≥ 2x, mean 4x",
             (Self::Parquet, ARROW_WRITER) => "> 1x",
             (Self::Names | Self::Bad, _) => "≤ 1.2x",
             (Self::Preset, _) => "≤ 2x",

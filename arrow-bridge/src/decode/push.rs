@@ -8,6 +8,7 @@ use super::pass::{Event, Pass, State};
 use super::queue::Queue;
 
 impl State {
+    #[inline]
     pub fn push(&mut self, record: &[u8]) -> Result<(), Error> {
         let is_plain = || self.path.is_none() && self.cap.is_none() && !self.batch.tells_origin();
         let queue = self.queue.get_or_insert_with(|| is_plain().then(|| Queue::new(&self.batch))?);

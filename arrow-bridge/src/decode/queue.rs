@@ -27,6 +27,7 @@ pub(super) struct Queue {
 
 impl Queue {
     /// A queue, unless every record would be in doubt.
+    #[inline(never)]
     pub fn new(batch: &Batch) -> Option<Self> {
         let mut widest_item = 0;
         let sieve = batch.sieve(&mut widest_item)?;

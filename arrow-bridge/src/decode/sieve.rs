@@ -5,6 +5,15 @@
 use zeroparser::internal::Span;
 use zeroparser::internal::wire::{self, Portable, TagTable, WireType};
 
+/// The top bits of up to sixteen bytes.
+static TOP_BITS: [u128; 17] = {
+    let (mut bits, mut len) = ([0; 17], 1);
+    while len <= 16 {
+        (bits[len], len) = (bits[len - 1] << 8 | 0x80, len + 1);
+    }
+    bits
+};
+
 /// What a column asks of a value, beyond being well formed.
 pub(crate) enum Demand {
     Nothing,
@@ -29,9 +38,41 @@ pub(crate) enum Test {
     Message(usize),
 }
 
+/// What a field's first byte tells, if that is the whole tag of a number that passes or of text.
+#[derive(Clone, Copy, PartialEq)]
+enum Simple {
+    No,
+    Varint,
+    Text,
+    Fixed32 = 4,
+    Fixed64 = 8,
+}
+
+/// The test for each tag.
+pub(crate) struct Tests {
+    by_tag: TagTable<Test>,
+    by_first_byte: Box<[Simple; 256]>,
+}
+
+impl Tests {
+    pub fn new(tests: Vec<(u32, Test)>) -> Self {
+        let mut by_first_byte = Box::new([Simple::No; 256]);
+        for &(tag, test) in tests.iter().filter(|(tag, _)| *tag < 0x80) {
+            by_first_byte[tag as usize] = match test {
+                Test::Pass if tag & 7 == WireType::Varint as u32 => Simple::Varint,
+                Test::Pass if tag & 7 == WireType::Fixed32 as u32 => Simple::Fixed32,
+                Test::Pass if tag & 7 == WireType::Fixed64 as u32 => Simple::Fixed64,
+                Test::Text if tag & 7 == WireType::Length as u32 => Simple::Text,
+                _ => Simple::No,
+            };
+        }
+        Self { by_tag: TagTable::new(tests), by_first_byte }
+    }
+}
+
 /// The tests for one table's messages.
 pub(crate) struct Sieve {
-    pub tests: TagTable<Test>,
+    pub tests: Tests,
     pub inner: Vec<Sieve>,
     pub passes_unknown: bool,
     /// Whether some field, at any depth, has no column and so is not looked into.
@@ -53,18 +94,15 @@ impl Sieve {
     /// Does what `field` does for a small tag with a number or with short text, in few enough steps for tiny records.
     #[inline]
     fn simple_field(&self, data: &[u8], at: usize) -> Option<usize> {
-        let tag = data.get(at).copied().filter(|&tag| tag < 0x80)?;
-        let test = self.tests.indexed().get(usize::from(tag))?;
-        match (tag & 7, test) {
-            (0, Test::Pass) => Some(wire::read_varint(Portable, data, at + 1)?.1),
-            (1, Test::Pass) => Some(at + 9),
-            (5, Test::Pass) => Some(at + 5),
-            (_, Test::Text) => {
-                let [len @ ..=16, text @ ..] = data[at + 1..].first_chunk::<17>()? else { return None };
-                let high = (u128::from_le_bytes(*text) & u128::from_le_bytes([0x80; 16])).trailing_zeros();
-                (high >= 8 * u32::from(*len)).then_some(at + 2 + usize::from(*len))
-            }
-            _ => None,
+        let simple = self.tests.by_first_byte[usize::from(*data.get(at)?)];
+        if simple == Simple::Varint {
+            Some(wire::read_varint(Portable, data, at + 1)?.1)
+        } else if simple == Simple::Text {
+            let [_, len @ ..=16, text @ ..] = data[at..].first_chunk::<18>()? else { return None };
+            let high = u128::from_le_bytes(*text) & TOP_BITS[usize::from(*len)];
+            (high == 0).then_some(at + 2 + usize::from(*len))
+        } else {
+            (simple != Simple::No).then_some(at + 1 + simple as usize)
         }
     }
 
@@ -81,7 +119,7 @@ impl Sieve {
     #[inline]
     fn field(&self, data: &[u8], at: usize, end: usize) -> Option<usize> {
         let (tag, start) = wire::read_tag(data, at)?;
-        let test = self.tests.get(tag);
+        let test = self.tests.by_tag.get(tag);
         let is_plain =
             || matches!(test, Test::Pass) || matches!(test, Test::Unknown) && self.passes_unknown && tag >= 8;
         let (passes, after) = if tag & 7 == WireType::Length as u32 {

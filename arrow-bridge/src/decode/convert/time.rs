@@ -10,11 +10,11 @@ use arrow_array::types::{
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray};
 use arrow_schema::{DataType, TimeUnit};
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::{TagTable, WireType};
+use zeroparser::internal::wire::WireType;
 
 use crate::decode::block::{Block, Chunk, Width};
 use crate::decode::column::Conversion;
-use crate::decode::sieve::{Demand, Sieve, Test};
+use crate::decode::sieve::{Demand, Sieve, Test, Tests};
 use crate::decode::store::Store;
 
 const NANOS_PER_SECOND: i32 = 1_000_000_000;
@@ -91,7 +91,7 @@ impl Conversion for Time {
         let Demand::Message(sieve) = stored else { return Demand::Doubt };
         let limits = [(1, i64::MAX as u64 / NANOS_PER_SECOND as u64), (2, NANOS_PER_SECOND as u64)];
         let tests = limits.map(|(number, limit)| (WireType::Varint.tag(number), Test::Below(limit)));
-        Demand::Message(Sieve { tests: TagTable::new(tests.into()), passes_unknown: false, ..sieve })
+        Demand::Message(Sieve { tests: Tests::new(tests.into()), passes_unknown: false, ..sieve })
     }
 
     fn convert(&self, array: ArrayRef) -> ArrayRef {

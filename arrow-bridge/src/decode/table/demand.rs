@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use zeroparser::internal::wire::{TagTable, WireType};
+use zeroparser::internal::wire::WireType;
 
 use super::{Feed, Table, tags_of};
 use crate::Unknown;
 use crate::decode::list::MapRules;
-use crate::decode::sieve::{Demand, Sieve, Test};
+use crate::decode::sieve::{Demand, Sieve, Test, Tests};
 
 impl Table {
     /// The sieve, unless every message is in doubt. `widest_item` is raised to the width of each list's items.
@@ -56,6 +56,6 @@ impl Table {
                 _ => (tag, test),
             }));
         }
-        Some(Sieve { tests: TagTable::new(tests), inner, passes_unknown, is_partial })
+        Some(Sieve { tests: Tests::new(tests), inner, passes_unknown, is_partial })
     }
 }
