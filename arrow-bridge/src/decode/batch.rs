@@ -97,7 +97,10 @@ pub(super) type BadRows = Vec<(usize, Error)>;
 pub(super) fn block_len(spans: &[Span], most: usize) -> usize {
     let spans = &spans[..spans.len().min(most).min(CHUNK)];
     let fits = |span: &Span| span.end() - spans[0].start() <= BLOCK_BYTES;
-    match if spans.last().is_some_and(fits) { return spans.len() } else { spans.partition_point(fits) } {
+    if spans.last().is_some_and(fits) {
+        return spans.len();
+    }
+    match spans.partition_point(fits) {
         // Sweeps take messages by sixteens or by eights.
         count @ 64.. => count / 16 * 16,
         count @ 8.. => count / 8 * 8,

@@ -2,7 +2,7 @@
 
 use arrow_buffer::Buffer;
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::{Accelerated, Cpu};
+use zeroparser::internal::wire::{Accelerated, CACHE_LINE, Cpu};
 use zeroparser::{Error, ErrorKind};
 
 use super::table::Rounds;
@@ -155,7 +155,6 @@ impl Block<'_> {
     /// Sweeps fetch only where fields start, so whoever reads long values does the rest.
     #[inline]
     pub fn fetcher<C: Cpu>(&self, cpu: C) -> impl Fn(Span) + use<C> {
-        const CACHE_LINE: usize = 64;
         let (ahead, most) = (self.data.as_ptr().wrapping_add(self.ahead), self.ahead);
         #[inline(always)]
         move |span: Span| {

@@ -79,6 +79,7 @@ impl Column {
             validity.extend_from_slice(chunk.present);
         }
         self.store.append(cpu, &chunk, block);
+        // The call would copy the chunk: see `Store::append`.
         if !self.conversions.is_empty() {
             self.check(chunk, block);
         }

@@ -5,7 +5,7 @@
 
 use std::hint::select_unpredictable;
 
-use zeroparser::internal::wire::{Accelerated, Cpu};
+use zeroparser::internal::wire::{Accelerated, CACHE_LINE, Cpu};
 
 use super::output::{Envelope, Extent, NARROW, Piece, Runs, SLACK, Shortcut, Tag, WIDE};
 use super::rows::Rows;
@@ -13,7 +13,6 @@ use super::varints::{Spelt, Word, with_words};
 
 /// Bytes longer than this aren't copied onto the sheet, only to be copied off it again.
 const LONGEST_COPIED: usize = 128;
-const CACHE_LINE: usize = 64;
 /// How far ahead of their copying long bytes are fetched.
 const FETCH_DISTANCE: usize = 8 << 10;
 

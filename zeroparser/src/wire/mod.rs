@@ -13,7 +13,7 @@ mod varint;
 
 use std::ops::Range;
 
-pub use cpu::{Accelerated, Cpu, Messages, Portable, Wanted};
+pub use cpu::{Accelerated, CACHE_LINE, Cpu, Messages, Portable, Wanted};
 pub use field::{Damage, Flaw, RawField, RawFields, message_set_item, read_field, read_group};
 pub use packed::{Unpacker, Varints, check_packed};
 pub use tags::TagTable;

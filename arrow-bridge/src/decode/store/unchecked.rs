@@ -87,8 +87,9 @@ const GROUP: usize = 16;
 #[inline(always)]
 fn gather_group<const WIDTH: usize>(room: &mut [MaybeUninit<u8>], data: &[u8], spans: &[u64; GROUP]) -> Option<usize> {
     let (room, last) = (room.get_mut(..GROUP * WIDTH)?, data.len().checked_sub(WIDTH)?);
-    // Signs are what vector instructions compare fastest.
+    // Unlike `Span::len`, this length is never negative below, even for a span that runs backwards.
     let parts = |span: u64| ((span >> 32) as u32, (span as u32).wrapping_sub((span >> 32) as u32));
+    // Signs are what vector instructions compare fastest.
     let margins = |(start, len)| (last as i64 - i64::from(start)) | (WIDTH as i64 - i64::from(len));
     if spans.iter().fold(0, |all, &span| all | margins(parts(span))) < 0 {
         return None;

@@ -9,7 +9,7 @@
 use std::collections::{HashMap, HashSet};
 
 use zeroparser::internal::Span;
-use zeroparser::internal::wire::{Cpu, RawFields};
+use zeroparser::internal::wire::{CACHE_LINE, Cpu, RawFields};
 
 use super::lane::Lanes;
 use super::routes::Routes;
@@ -23,7 +23,6 @@ const SAMPLE_ROWS: usize = 64;
 const SAMPLE_FIELDS: usize = 4096;
 const MOST_LAPS: usize = 8;
 const SMALL_BLOCK: usize = 32 << 10;
-const CACHE_LINE: usize = 64;
 /// The most chunks between two attempts to learn.
 const LONGEST_PAUSE: u32 = 1024;
 

@@ -3,7 +3,7 @@
 //! Each frame is skimmed before it is trusted, and so is the one after it, since a record that is cut
 //! short between two fields looks whole. At a frame that looks wrong, `search` tells a bad record in a
 //! sound frame from a length that is damaged. A capture whose lengths are all right is read as without this,
-//! except that empty records right after a bad one are taken for its end.
+//! except that empty records right after a bad one may be taken for its end.
 
 mod search;
 mod skim;

@@ -7,6 +7,9 @@ mod x86;
 
 use super::{Span, WireType};
 
+/// The bytes that [`Cpu::prefetch`] fetches.
+pub const CACHE_LINE: usize = 64;
+
 /// An instruction set. Holding a value proves that the processor has it.
 pub trait Cpu: Copy {
     /// Whether [`take_fields`](Self::take_fields) does any work.

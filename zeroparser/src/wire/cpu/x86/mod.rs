@@ -7,7 +7,7 @@ mod avx512;
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
-use crate::wire::{Messages, Span, Wanted};
+use crate::wire::{CACHE_LINE, Messages, Span, Wanted};
 
 /// Added to each byte of a lane that holds a varint's place four times, this gives the places of its bytes.
 const IN_A_ROW: u32 = 0x0302_0100;
@@ -16,7 +16,6 @@ const BYTE_WEIGHTS: i16 = i16::from_le_bytes([1, 1 << 7]);
 const PAIR_WEIGHTS: i32 = 1 | 1 << (16 + 14);
 /// The bytes that are loaded at each cursor.
 const REACH: usize = 16;
-const CACHE_LINE: usize = 64;
 
 /// AVX2, BMI1, BMI2 and POPCNT, and AVX-512 with VBMI2 where the processor has that too.
 #[derive(Clone, Copy, Debug)]
@@ -111,11 +110,28 @@ impl super::Cpu for Accelerated {
     }
 }
 
+/// The spans and cursors of `N` messages, and their cells and marks of presence.
+type Group<'a, const N: usize> = ((&'a [u64; N], &'a mut [u32; N]), (&'a mut [u64; N], &'a mut [u8; N]));
+
+/// The messages, as far as they fill vectors of `N` lanes.
+#[inline]
+fn in_groups<const N: usize>(messages: Messages<'_>) -> impl Iterator<Item = Group<'_, N>> {
+    let Messages { spans, cursors, cells, present } = messages;
+    let places = spans.as_chunks().0.iter().zip(cursors.as_chunks_mut().0);
+    places.zip(cells.as_chunks_mut().0.iter_mut().zip(present.as_chunks_mut().0))
+}
+
+/// The last cursor that [`REACH`] bytes of `data` follow.
+#[inline]
+fn last_cursor(data: &[u8]) -> Option<usize> {
+    data.len().min(u32::MAX as usize).checked_sub(REACH)
+}
+
 /// The bytes of `data` at `cursor`.
 ///
 /// # Safety
 ///
-/// [`REACH`] bytes must follow the cursor.
+/// The cursor must not be past [`last_cursor`].
 #[inline]
 unsafe fn load_field(data: &[u8], cursor: &u32) -> __m128i {
     // SAFETY: the caller has checked the bounds, and a prefetch can't fault.

@@ -4,7 +4,7 @@
 
 use std::arch::x86_64::*;
 
-use super::super::{REACH, load_field};
+use super::super::{in_groups, last_cursor, load_field};
 use super::{from_lanes, join_septets, to_lanes};
 use crate::wire::{Messages, Wanted, WireType};
 
@@ -47,12 +47,8 @@ fn take_each(wanted: Wanted, messages: Messages, read: impl Fn([__m256i; 3], __m
         _ => (2, _mm_setr_epi8(0, 1, -1, -1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, -1, -1)),
     };
     let (tag, tag_len) = (_mm256_set1_epi32(wanted.tag.into()), _mm256_set1_epi32(tag_len));
-    let Messages { spans, cursors, cells, present } = messages;
-    let places = spans.as_chunks::<8>().0.iter().zip(cursors.as_chunks_mut().0);
     let mut done = 0;
-    for ((spans, cursors), (cells, present)) in
-        places.zip(cells.as_chunks_mut().0.iter_mut().zip(present.as_chunks_mut().0))
-    {
+    for ((spans, cursors), (cells, present)) in in_groups::<8>(messages) {
         let Some(rows) = load(wanted.data, cursors) else { break };
         let [tags, quads @ ..] =
             transpose(rows.map(|rows| _mm256_shuffle_epi8(rows, _mm256_broadcastsi128_si256(tag_apart))));
@@ -77,11 +73,11 @@ fn take_each(wanted: Wanted, messages: Messages, read: impl Fn([__m256i; 3], __m
 #[inline]
 #[target_feature(enable = "avx2")]
 fn load(data: &[u8], cursors: &[u32; 8]) -> Option<[__m256i; 4]> {
-    let last = data.len().min(u32::MAX as usize).checked_sub(REACH)?;
+    let last = last_cursor(data)?;
     if bits(is_at_most(to_lanes(*cursors), _mm256_set1_epi32(last as i32))) != u8::MAX {
         return None;
     }
-    // SAFETY: no cursor is past `last`, so `REACH` bytes follow it.
+    // SAFETY: no cursor is past `last`.
     let row = |row: usize| unsafe { load_field(data, &cursors[row]) };
     let pair = |first| _mm256_setr_m128i(row(first), row(first + 4));
     Some([pair(0), pair(1), pair(2), pair(3)])

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::array::from_fn;
 use std::mem::transmute;
 
-use super::super::{REACH, load_field};
+use super::super::{in_groups, last_cursor, load_field};
 use super::{from_lanes, join_septets, to_lanes};
 use crate::wire::{Messages, Wanted, WireType};
 
@@ -44,12 +44,8 @@ fn take_each(wanted: Wanted, messages: Messages, read: impl Fn([__m512i; 3], __m
     let tag_len = if wanted.tag < 0x80 { 1 } else { 2 };
     let [tag, tag_mask, tag_bits, tag_len] =
         [wanted.tag.into(), (1 << (8 * tag_len)) - 1, 8 * tag_len, tag_len].map(|value| _mm512_set1_epi32(value));
-    let Messages { spans, cursors, cells, present } = messages;
-    let places = spans.as_chunks::<16>().0.iter().zip(cursors.as_chunks_mut().0);
     let mut done = 0;
-    for ((spans, cursors), (cells, present)) in
-        places.zip(cells.as_chunks_mut().0.iter_mut().zip(present.as_chunks_mut().0))
-    {
+    for ((spans, cursors), (cells, present)) in in_groups::<16>(messages) {
         let Some(rows) = load(wanted.data, cursors) else { break };
         let [a, b, c, d] = transpose(rows);
         let after_tag = |low, high| _mm512_shrdv_epi32(low, high, tag_bits);
@@ -76,11 +72,11 @@ fn take_each(wanted: Wanted, messages: Messages, read: impl Fn([__m512i; 3], __m
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn load(data: &[u8], cursors: &[u32; 16]) -> Option<[__m512i; 4]> {
-    let last = data.len().min(u32::MAX as usize).checked_sub(REACH)?;
+    let last = last_cursor(data)?;
     if _mm512_cmpgt_epu32_mask(to_lanes(*cursors), _mm512_set1_epi32(last as i32)) != 0 {
         return None;
     }
-    // SAFETY: no cursor is past `last`, so `REACH` bytes follow it.
+    // SAFETY: no cursor is past `last`.
     let row = |row: usize| unsafe { load_field(data, &cursors[row]) };
     let four = |first| {
         let two = _mm512_inserti32x4::<1>(_mm512_castsi128_si512(row(first)), row(first + 4));
