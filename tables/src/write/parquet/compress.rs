@@ -7,7 +7,8 @@ use parquet::basic::{Compression, GzipLevel, ZstdLevel};
 use crate::error::Result;
 use crate::write::Codec;
 
-/// The level of pyarrow and of the `parquet` crate.
+/// The level of pyarrow and of the `parquet` crate. Faster settings either save little time, or make files of short
+/// strings a tenth to a half larger.
 const ZSTD_LEVEL: i32 = 1;
 
 /// The name of `codec` in a file's footer.
