@@ -96,7 +96,9 @@ impl RawField {
 /// levels of nesting.
 #[inline]
 pub fn read_field(data: &[u8], at: usize, end: usize, levels: usize) -> Result<RawField, Flaw> {
-    let (tag, start) = read_tag(data, at).ok_or_else(|| Damage::LongTag.at(at))?;
+    // What follows the message must not change the cause.
+    let unread = || if at + 5 > end { Damage::CutTag } else { Damage::LongTag }.at(at);
+    let (tag, start) = read_tag(data, at).ok_or_else(unread)?;
     if start > end {
         return Err(Damage::CutTag.at(at));
     }
@@ -191,4 +193,23 @@ pub fn message_set_item(data: &[u8], field: &RawField) -> Option<RawField> {
     let (type_id, message) = (first(WireType::Varint.tag(2))?, first(WireType::Length.tag(3))?);
     let number = type_id.bits as u32;
     (number < 1 << 29).then(|| RawField { tag: WireType::Length.tag(number), whole: field.whole, ..message })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_follows_a_message_does_not_change_its_flaw() {
+        for opening in [&[][..], &[0x08], &[0x0a], &[0x0b]] {
+            for count in 1..12 {
+                let message = [opening, &vec![0xff; count]].concat();
+                let damage = |after: u8| {
+                    let data = [&message[..], &[after; 16]].concat();
+                    read_field(&data, 0, message.len(), 1).unwrap_err().damage
+                };
+                assert_eq!([damage(0x7f), damage(0xff)], [damage(0); 2], "{message:x?}");
+            }
+        }
+    }
 }
