@@ -129,3 +129,93 @@ fn a_capture_inside_a_bad_record_stays_inside() {
     let options = named(Framing::Varint).with_message(&message).with_resync(true);
     assert!(read(&options, &capture(Framing::Varint, &records)).clean() == records);
 }
+
+#[test]
+fn values_are_not_taken_for_tombstones_or_trailers() {
+    let (message, good) = (event(), events(40, 1, &mut Rng::with_seed(3)));
+    let parser = Parser::new(&message);
+    let lookalikes = [(Framing::U32Be, "ffffffff"), (Framing::U32Le, "ffffffff"), (Framing::Grpc, "8000000000")];
+    for (framing, lookalike) in lookalikes {
+        let options = named(framing).with_message(&message).with_resync(true);
+        // This passes for the start of a long frame.
+        let long = &frame(framing, &bytes_field(4, vec![0; 1 << 20]))[..10];
+        for count in [2, 3, 10] {
+            let mut records = good.clone();
+            records[20] = [&bytes_field(4, hex(lookalike).repeat(count))[..], long].concat();
+            records[21] = hex("0f");
+            assert!(read(&options, &capture(framing, &records)).clean() == records, "{framing} {count}");
+
+            records[21] = good[21].clone();
+            let mut input = capture(framing, &records);
+            let start = capture(framing, &records[..20]).len();
+            input[start..start + 4].fill(0x77);
+            assert_eq!(lost_and_invented(&records, &read(&options, &input), &parser), (1, 0), "{framing} {count}");
+        }
+    }
+    // Google's runtime reads this record, which has a negative number and sets its field again.
+    let records = [hex("08 ffffffffffffffffff01 4a00 517aa0cc34f4b90047 0802"), Vec::new()];
+    let options = named(Framing::U32Be).with_message(&message).with_resync(true);
+    assert!(read(&options, &capture(Framing::U32Be, &records)).clean() == records);
+}
+
+#[test]
+fn records_between_tombstones_are_found_again() {
+    let (message, records) = (event(), events(40, 1, &mut Rng::with_seed(4)));
+    for framing in [Framing::U32Be, Framing::U32Le] {
+        let frames: Vec<_> = records.iter().map(|record| [frame(framing, record), vec![0xff; 8]].concat()).collect();
+        for damage in [0x02, 0x77] {
+            let mut input = frames.concat();
+            input[frames[..20].concat().len()] ^= damage;
+            let mut reader = named(framing).with_message(&message).with_resync(true).open(&input[..]).unwrap();
+            assert!(Outcome::of(&mut reader).messages == [&records[..20], &records[21..]].concat());
+            assert_eq!(reader.summary().tombstones(), 80);
+        }
+    }
+}
+
+/// More than a search looks through before it gives up.
+const LONG: usize = 5 << 20;
+
+#[test]
+fn noise_that_begins_like_a_huge_record_hides_no_records() {
+    let (message, mut random) = (event(), Rng::with_seed(5));
+    let parser = Parser::new(&message);
+    for count in [40, LONG as u64 / 200] {
+        let records = events(count, 3, &mut random);
+        let mut input = capture(Framing::U32Be, &records);
+        // A length of 1 GiB, and an unknown field of half that.
+        let noise = hex("40000000 7a 8080808002");
+        let start = capture(Framing::U32Be, &records[..20]).len();
+        input[start..start + noise.len()].copy_from_slice(&noise);
+        let outcome = read(&named(Framing::U32Be).with_message(&message).with_resync(true), &input);
+        assert_eq!(lost_and_invented(&records, &outcome, &parser), (1, 0), "{count}");
+    }
+}
+
+#[test]
+fn a_huge_record_of_a_later_schema_is_one_reject() {
+    let (message, mut records) = (event(), events(20, 1, &mut Rng::with_seed(6)));
+    records[10] = bytes_field(15, vec![0xe0; 4 * LONG]);
+    let options = named(Framing::U32Be).with_message(&message).with_resync(true);
+    let input = capture(Framing::U32Be, &records);
+
+    let too_large = read(&options.clone().with_max_record_bytes(1 << 20), &input);
+    assert_says(too_large.only_reject(), "over the limit");
+    assert!(too_large.messages == [&records[..10], &records[11..]].concat());
+
+    let cut_off = read(&options, &input[..LONG]);
+    assert!(cut_off.only_reject().is_incomplete() && cut_off.messages == records[..10]);
+}
+
+#[test]
+fn the_first_records_of_a_later_schema_outlive_early_damage() {
+    let message = event();
+    let records: Vec<_> = (1000..1030).map(|id| [number_field(1, id), number_field(9, 5)].concat()).collect();
+    for framing in BINARY {
+        let mut input = capture(framing, &records);
+        let start = capture(framing, &records[..4]).len();
+        input[start..start + 2].fill(0x77);
+        let outcome = read(&named(framing).with_message(&message).with_resync(true), &input);
+        assert!(outcome.messages == [&records[..4], &records[5..]].concat(), "{framing}");
+    }
+}

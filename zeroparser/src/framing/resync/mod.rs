@@ -3,7 +3,7 @@
 //! Each frame is skimmed before it is trusted, and so is the one after it, since a record that is cut
 //! short between two fields looks whole. At a frame that looks wrong, `search` tells a bad record in a
 //! sound frame from a length that is damaged. A capture whose lengths are all right is read as without this,
-//! except that empty records right after a bad one may be taken for its end.
+//! except that empty or short records right after a bad one may be taken for its end.
 
 mod search;
 mod skim;
@@ -97,7 +97,10 @@ impl Resync {
                 Look::End if edge != Edge::Open => return Review::trust(at),
                 Look::End => break Some(at + 1),
                 Look::Partial { shape: Some(_), .. } if edge == Edge::Paused && at > 0 => return Review::trust(at),
-                Look::Partial { end, shape: Some(_) } if self.is_too_large(at, end, data) => {
+                Look::Partial { end, shape: Some(shape) } if self.is_too_large(at, end, data) => {
+                    if self.is_doubtful(end - at, shape) {
+                        break None;
+                    }
                     return Review::trust(at + 1);
                 }
                 Look::Partial { end, shape: Some(_) } if edge != Edge::Ended => break Some(end.min(2 * data.len())),
@@ -149,6 +152,11 @@ impl Resync {
     #[inline]
     fn is_usual(&self, shape: Shape) -> bool {
         shape.is_regular() || self.is_familiar(shape)
+    }
+
+    /// Whether the start of a frame of `size` bytes may be noise: a huge length, and then a huge unknown field.
+    fn is_doubtful(&self, size: usize, shape: Shape) -> bool {
+        size > self.horizon() && !shape.is_empty() && !self.is_usual(shape)
     }
 
     #[inline]

@@ -9,6 +9,8 @@ use crate::framing::cut::{self, Varint};
 
 /// Enough evidence that frames are true: a usual record counts 2, and another well-formed one 1.
 const ENOUGH: usize = 6;
+/// A streak that needs more frames than this is mostly blank, and is given up.
+const LONGEST_STREAK: usize = 64;
 
 /// Why a search has no verdict.
 pub(super) enum Stop {
@@ -47,9 +49,12 @@ impl Search<'_> {
                 self.resync.remember(shape, end - suspect);
                 Ok(Review::trust(suspect))
             }
-            Look::Whole { end, shape: Some(shape) } if self.holds(end)? => {
+            Look::Whole { end, shape: Some(shape) } if self.is_repeated(end, shape)? || self.holds(end)? => {
                 self.resync.remember(shape, end - suspect);
                 Ok(Review::trust(suspect + 1))
+            }
+            Look::Partial { end, shape: Some(shape) } if self.resync.is_doubtful(end - suspect, shape) => {
+                self.scan(after, suspect)
             }
             // It is cut off, unless it is compressed and nothing can be told.
             Look::Partial { shape: Some(shape), .. } if !shape.is_empty() => Ok(Review::trust(suspect + 1)),
@@ -70,7 +75,7 @@ impl Search<'_> {
     }
 
     fn points(&self, shape: Shape) -> usize {
-        usize::from(!shape.is_empty()) + usize::from(self.is_likely(shape))
+        if shape.is_blank() { 0 } else { 1 + usize::from(self.is_likely(shape)) }
     }
 
     fn is_likely(&self, shape: Shape) -> bool {
@@ -145,6 +150,11 @@ impl Search<'_> {
         Ok(is_longer && !is_harmless)
     }
 
+    /// Whether the frame at `at` has the same fields as a record of this `shape`, of which some are known.
+    fn is_repeated(&mut self, at: usize, shape: Shape) -> Result<bool, Stop> {
+        Ok(shape.known_fields > 0 && matches!(self.look(at)?, Look::Whole { shape: Some(next), .. } if next == shape))
+    }
+
     /// Whether the hops from `start` on are true frames.
     fn holds(&mut self, start: usize) -> Result<bool, Stop> {
         let (mut at, mut points) = (start, 0);
@@ -162,7 +172,10 @@ impl Search<'_> {
                     let is_cut =
                         self.edge == Edge::Paused || self.edge == Edge::Ended && (points > 0 || shape.is_regular());
                     return match self.edge {
-                        _ if is_cut || self.resync.is_too_large(at, end, self.data) => Ok(true),
+                        _ if is_cut => Ok(true),
+                        _ if self.resync.is_too_large(at, end, self.data) => {
+                            Ok(!self.resync.is_doubtful(end - at, shape))
+                        }
                         Edge::Ended => Ok(false),
                         _ => self.more(end),
                     };
@@ -191,7 +204,10 @@ impl Search<'_> {
         let (mut at, mut points, mut streak) = (start, 0, Streak::new());
         while points < ENOUGH {
             match self.look(at)? {
-                Look::Whole { end, shape: Some(shape) } if shape.is_empty() && at > start && streak.len() < 64 => {
+                Look::Whole { end, shape: Some(shape) } if shape.is_blank() => {
+                    if shape.is_empty() && at == start || streak.len() >= LONGEST_STREAK {
+                        return Ok(None);
+                    }
                     streak.push((end, shape));
                     at = end;
                 }
@@ -208,7 +224,9 @@ impl Search<'_> {
                 _ => return Ok(None),
             }
         }
-        Ok(self.resync.skimmer.parses(&self.data[start..streak[0].0]).then_some(streak))
+        let blanks = streak.iter().take_while(|(_, shape)| shape.is_blank()).count();
+        let first = streak[..blanks].last().map_or(start, |&(end, _)| end)..streak[blanks].0;
+        Ok(self.resync.skimmer.parses(&self.data[first]).then_some(streak))
     }
 
     /// Where the frame at `at` ends, by its length alone.
@@ -246,7 +264,7 @@ impl Search<'_> {
         }
         let mut records = 0;
         for &(end, shape) in streak {
-            records += usize::from(!shape.is_empty());
+            records += usize::from(!shape.is_blank());
             while let Some(before) = hop.filter(|&hop| hop < end) {
                 hop = self.hop_from(before);
             }
@@ -261,7 +279,8 @@ impl Search<'_> {
     fn scan(&mut self, after: usize, suspect: usize) -> Result<Review, Stop> {
         let was_lost = self.resync.is_lost;
         let (mut hop, mut is_in_sound, mut sound_bytes) = ((!was_lost).then_some(suspect), false, 0);
-        let mut hops = 0;
+        // The hop that is sound as far as it goes, but is cut off or over the limit.
+        let (mut hops, mut long) = (0, None);
         for at in suspect..self.data.len() {
             if hop == Some(at) {
                 let is_mostly_sound = at - suspect > self.resync.horizon() && 2 * sound_bytes > at - suspect;
@@ -270,7 +289,11 @@ impl Search<'_> {
                 }
                 (hop, is_in_sound) = match self.look(at)? {
                     Look::Whole { end, shape } => (Some(end), shape.is_some_and(|shape| !shape.is_empty())),
-                    Look::Partial { end, .. } => (Some(end), false),
+                    Look::Partial { end, shape } => {
+                        let is_long = self.resync.is_too_large(at, end, self.data) || at == suspect;
+                        long = shape.filter(|shape| is_long && !shape.is_empty()).map(|_| at);
+                        (Some(end), false)
+                    }
                     _ => (self.hop_from(at), false),
                 };
                 sound_bytes += hop.filter(|_| is_in_sound).map_or(0, |end| end - at);
@@ -282,6 +305,10 @@ impl Search<'_> {
                 return Ok(self.resume(after, at, &streak));
             }
             if at - suspect > self.resync.horizon() && !is_in_sound {
+                if let Some(start) = long {
+                    // No frames lie inside it, so it is what it seems.
+                    return Ok(Review::trust(start + 1));
+                }
                 // With no good record so far, nothing says that the frames are lost.
                 self.resync.is_lost = was_lost || self.resync.largest > 0 || hop.is_none() && hops > 1;
                 let passed = Review::Go { trusted: after, passed: at - after };

@@ -28,9 +28,17 @@ const HAS_UNKNOWN: u64 = 1 << 63;
 
 impl Shape {
     const VOUCHED: Self = Self { bits: VOUCHED, known_fields: 2 };
+    /// A tombstone or a trailer.
+    const NO_RECORD: Self = Self { bits: VOUCHED, known_fields: 0 };
 
     pub fn is_empty(self) -> bool {
         self.bits == 0
+    }
+
+    /// Whether it is empty or no record. Neither is evidence of a frame, since their bytes are common in values:
+    /// a negative number holds two tombstones.
+    pub fn is_blank(self) -> bool {
+        self.is_empty() || self == Self::NO_RECORD
     }
 
     /// Whether it could be of a later version of the schema.
@@ -110,7 +118,7 @@ impl Skimmer {
         let (start, length) = match cut::length(self.framing, header) {
             _ if rest.is_empty() => return Look::End,
             Some(Varint::Value(0xffff_ffff, 4)) if self.framing != Framing::Varint => {
-                return Look::Whole { end: at + 4, shape: Some(Shape { known_fields: 0, ..Shape::VOUCHED }) };
+                return Look::Whole { end: at + 4, shape: Some(Shape::NO_RECORD) };
             }
             Some(Varint::Value(length, start)) if length <= MAX_RECORD_BYTES as u64 => (start, length as usize),
             Some(Varint::Short) => return Look::Partial { end: data.len() + 1, shape: Some(Shape::default()) },
@@ -131,7 +139,7 @@ impl Skimmer {
         } else if flag != rest[0] && self.framing == Framing::Grpc {
             (flag == 0).then(|| self.shape(&rest[start..size], length)).flatten()
         } else if flag > 1 {
-            self.bodies.trailer(&rest[..size]).ok().map(|_| Shape::VOUCHED)
+            self.bodies.trailer(&rest[..size]).ok().map(|_| Shape::NO_RECORD)
         } else {
             self.open(&rest[..size], start..size)
         };
