@@ -42,8 +42,9 @@ def main() -> None:
     calls["`encode` from Parquet"] = ["encode", "in.parquet", "-o", "out.pb"]
     print("| | `--threads 1` | `--threads 2` |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-        for name in ("in.jsonl", "in.parquet"):
-            measure([arguments.binary, "convert", capture, *flags, "-o", name], scratch)
+        measure([arguments.binary, "convert", capture, *flags, "-o", "in.parquet"], scratch)
+        with Path(scratch, "in.jsonl").open("wb") as lines:
+            subprocess.run([arguments.binary, "print", capture, *flags], stdout=lines, check=True)
         for name, call in calls.items():
             commands = [[arguments.binary, *call, *flags, "--threads", threads] for threads in "12"]
             best = [min(measure(command, scratch) for _ in range(arguments.rounds)) for command in commands]
