@@ -162,13 +162,14 @@ fn values_are_not_taken_for_tombstones_or_trailers() {
 fn records_between_tombstones_are_found_again() {
     let (message, records) = (event(), events(40, 1, &mut Rng::with_seed(4)));
     for framing in [Framing::U32Be, Framing::U32Le] {
-        let frames: Vec<_> = records.iter().map(|record| [frame(framing, record), vec![0xff; 8]].concat()).collect();
-        for damage in [0x02, 0x77] {
+        for (damage, run) in [(0x02, 2), (0x77, 2), (0x02, 100), (0x77, 100)] {
+            let with_run = |record: &Vec<u8>| [frame(framing, record), vec![0xff; 4 * run]].concat();
+            let frames: Vec<_> = records.iter().map(with_run).collect();
             let mut input = frames.concat();
             input[frames[..20].concat().len()] ^= damage;
             let mut reader = named(framing).with_message(&message).with_resync(true).open(&input[..]).unwrap();
             assert!(Outcome::of(&mut reader).messages == [&records[..20], &records[21..]].concat());
-            assert_eq!(reader.summary().tombstones(), 80);
+            assert_eq!(reader.summary().tombstones(), 40 * run as u64);
         }
     }
 }
@@ -195,16 +196,59 @@ fn noise_that_begins_like_a_huge_record_hides_no_records() {
 #[test]
 fn a_huge_record_of_a_later_schema_is_one_reject() {
     let (message, mut records) = (event(), events(20, 1, &mut Rng::with_seed(6)));
-    records[10] = bytes_field(15, vec![0xe0; 4 * LONG]);
     let options = named(Framing::U32Be).with_message(&message).with_resync(true);
-    let input = capture(Framing::U32Be, &records);
+    let inner = bytes_field(15, capture(Framing::U32Be, &records).repeat(LONG / 100));
+    let (id, plain) = (number_field(1, 1), bytes_field(15, vec![0xe0; 4 * LONG]));
+    for huge in [[&id[..], &inner, &id].concat(), inner, [plain, id].concat()] {
+        records[10] = huge;
+        let input = capture(Framing::U32Be, &records);
 
-    let too_large = read(&options.clone().with_max_record_bytes(1 << 20), &input);
-    assert_says(too_large.only_reject(), "over the limit");
-    assert!(too_large.messages == [&records[..10], &records[11..]].concat());
+        let too_large = read(&options.clone().with_max_record_bytes(1 << 20), &input);
+        assert_says(too_large.only_reject(), "over the limit");
+        assert!(too_large.messages == [&records[..10], &records[11..]].concat());
 
-    let cut_off = read(&options, &input[..LONG]);
-    assert!(cut_off.only_reject().is_incomplete() && cut_off.messages == records[..10]);
+        let cut_off = read(&options, &input[..LONG]);
+        assert!(cut_off.only_reject().is_incomplete() && cut_off.messages == records[..10]);
+    }
+}
+
+#[test]
+fn long_runs_of_ones_do_not_use_up_the_search() {
+    let (message, records) = (event(), events(20, 1, &mut Rng::with_seed(7)));
+    let options = named(Framing::U32Be).with_message(&message).with_resync(true);
+    let (good, bad) = (capture(Framing::U32Be, &records), frame(Framing::U32Be, &hex("0f")));
+    for (damage, bad_records) in [(hex("77777777 77"), 1), (bad.clone(), 2)] {
+        let input = [&good[..], &damage, &vec![0xff; 800_000], &bad, &good].concat();
+        let (outcome, warnings) = read_warned(&options, &input);
+        assert!(outcome.messages.ends_with(&records) && outcome.messages.len() <= 40 + bad_records);
+        assert!(!warnings.contains("took too long"), "{warnings}");
+    }
+}
+
+#[test]
+fn a_failed_call_is_told_of_after_damage() {
+    let (message, records) = (event(), events(10, 1, &mut Rng::with_seed(8)));
+    let mut input = [capture(Framing::Grpc, &records), hex("80 00000011"), b"grpc-status: 13\r\n".to_vec()].concat();
+    input[capture(Framing::Grpc, &records[..9]).len() + 3] ^= 1;
+    let (outcome, warnings) = read_warned(&named(Framing::Grpc).with_message(&message).with_resync(true), &input);
+    assert!(outcome.messages == records[..9]);
+    assert_says(warnings, "the call failed with the status 13");
+}
+
+#[test]
+fn an_odd_record_before_a_cut_is_kept() {
+    let (message, mut records) = (event(), events(10, 1, &mut Rng::with_seed(9)));
+    let later = [bytes_field(10, "hello"), number_field(1, 5)].concat();
+    for odd in [later.clone(), hex("0f0102")] {
+        records[9] = odd;
+        for framing in BINARY {
+            let (options, last) = (named(framing).with_message(&message).with_resync(true), frame(framing, &later));
+            for size in 1..last.len() {
+                let outcome = read(&options, &[&capture(framing, &records), &last[..size]].concat());
+                assert!(outcome.messages == records && outcome.only_reject().is_incomplete(), "{framing} {size}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -156,7 +156,7 @@ impl Resync {
 
     /// Whether the start of a frame of `size` bytes may be noise: a huge length, and then a huge unknown field.
     fn is_doubtful(&self, size: usize, shape: Shape) -> bool {
-        size > self.horizon() && !shape.is_empty() && !self.is_usual(shape)
+        size > self.horizon() && shape.is_opaque()
     }
 
     #[inline]

@@ -9,8 +9,6 @@ use crate::framing::cut::{self, Varint};
 
 /// Enough evidence that frames are true: a usual record counts 2, and another well-formed one 1.
 const ENOUGH: usize = 6;
-/// A streak that needs more frames than this is mostly blank, and is given up.
-const LONGEST_STREAK: usize = 64;
 
 /// Why a search has no verdict.
 pub(super) enum Stop {
@@ -27,6 +25,21 @@ pub(super) struct Search<'a> {
 
 /// Where each frame of a streak ends, with its shape.
 type Streak = Vec<(usize, Shape)>;
+
+/// The hops that a scan has passed.
+#[derive(Default)]
+struct Trail {
+    hops: usize,
+    /// Where the next starts, if a length says so.
+    next: Option<usize>,
+    /// Whether the last is well formed and not empty, and the bytes of all such.
+    is_in_sound: bool,
+    sound_bytes: usize,
+    /// Zeros pass for frames in any framing, and almost any bytes do for `varint`.
+    may_be_chance: bool,
+    /// The start of the last, if it seems to be cut off or over the limit. It is, unless a streak starts inside.
+    unfinished: Option<usize>,
+}
 
 impl Search<'_> {
     pub fn run(&mut self, after: usize, suspect: usize) -> Result<Review, Stop> {
@@ -53,11 +66,12 @@ impl Search<'_> {
                 self.resync.remember(shape, end - suspect);
                 Ok(Review::trust(suspect + 1))
             }
-            Look::Partial { end, shape: Some(shape) } if self.resync.is_doubtful(end - suspect, shape) => {
-                self.scan(after, suspect)
-            }
             // It is cut off, unless it is compressed and nothing can be told.
-            Look::Partial { shape: Some(shape), .. } if !shape.is_empty() => Ok(Review::trust(suspect + 1)),
+            Look::Partial { end, shape: Some(shape) }
+                if !shape.is_empty() && !self.resync.is_doubtful(end - suspect, shape) =>
+            {
+                Ok(Review::trust(suspect + 1))
+            }
             _ => self.scan(after, suspect),
         }
     }
@@ -75,7 +89,7 @@ impl Search<'_> {
     }
 
     fn points(&self, shape: Shape) -> usize {
-        if shape.is_blank() { 0 } else { 1 + usize::from(self.is_likely(shape)) }
+        usize::from(!shape.is_empty()) + usize::from(self.is_likely(shape))
     }
 
     fn is_likely(&self, shape: Shape) -> bool {
@@ -115,9 +129,10 @@ impl Search<'_> {
 
     /// Whether the frame at `start` had better end at `end` than where its length says.
     fn is_better_end(&mut self, start: usize, end: usize, shape: Shape) -> Result<bool, Stop> {
-        let streak = match self.streak(end)? {
+        let next = self.after_tombstones(end);
+        let streak = match self.streak(next)? {
             Some(streak) => streak,
-            None if end == self.data.len() && self.edge == Edge::Ended && !shape.is_empty() => Vec::new(),
+            None if next == self.data.len() && self.edge == Edge::Ended && !shape.is_empty() => Vec::new(),
             None => return Ok(false),
         };
         let Look::Whole { end: mut hop, .. } = self.look(start)? else {
@@ -155,6 +170,23 @@ impl Search<'_> {
         Ok(shape.known_fields > 0 && matches!(self.look(at)?, Look::Whole { shape: Some(next), .. } if next == shape))
     }
 
+    /// The size of the tombstones that `bytes` begin with.
+    fn tombstones<'b>(&self, bytes: impl Iterator<Item = &'b u8>) -> usize {
+        match self.resync.skimmer.framing {
+            Framing::U32Be | Framing::U32Le => bytes.take_while(|&&byte| byte == 0xff).count() / 4 * 4,
+            _ => 0,
+        }
+    }
+
+    fn after_tombstones(&self, start: usize) -> usize {
+        start + self.tombstones(self.data[start..].iter().take(self.resync.horizon()))
+    }
+
+    /// Where the damage from `suspect` on ends, if it may go up to `end`.
+    fn before_tombstones(&self, suspect: usize, end: usize) -> usize {
+        end - self.tombstones(self.data[suspect..end].iter().skip(1).rev())
+    }
+
     /// Whether the hops from `start` on are true frames.
     fn holds(&mut self, start: usize) -> Result<bool, Stop> {
         let (mut at, mut points) = (start, 0);
@@ -164,6 +196,7 @@ impl Search<'_> {
                 Look::Whole { shape: Some(shape), .. } if self.resync.is_familiar(shape) && shape.known_fields >= 2 => {
                     break;
                 }
+                Look::Whole { end, shape: Some(Shape::FILLER) } => (at, points) = (end, points.max(1)),
                 Look::Whole { end, shape: Some(shape) } => (at, points) = (end, points + self.points(shape)),
                 Look::End if self.edge == Edge::Open => return self.more(at),
                 Look::End => break,
@@ -204,10 +237,13 @@ impl Search<'_> {
         let (mut at, mut points, mut streak) = (start, 0, Streak::new());
         while points < ENOUGH {
             match self.look(at)? {
-                Look::Whole { end, shape: Some(shape) } if shape.is_blank() => {
-                    if shape.is_empty() && at == start || streak.len() >= LONGEST_STREAK {
+                Look::Whole { end, shape: Some(Shape::FILLER) } => {
+                    if at == start || at - start > self.resync.horizon() {
                         return Ok(None);
                     }
+                    at = end;
+                }
+                Look::Whole { end, shape: Some(shape) } if shape.is_empty() && at > start && streak.len() < 64 => {
                     streak.push((end, shape));
                     at = end;
                 }
@@ -224,9 +260,7 @@ impl Search<'_> {
                 _ => return Ok(None),
             }
         }
-        let blanks = streak.iter().take_while(|(_, shape)| shape.is_blank()).count();
-        let first = streak[..blanks].last().map_or(start, |&(end, _)| end)..streak[blanks].0;
-        Ok(self.resync.skimmer.parses(&self.data[first]).then_some(streak))
+        Ok(self.resync.skimmer.parses(&self.data[start..streak[0].0]).then_some(streak))
     }
 
     /// Where the frame at `at` ends, by its length alone.
@@ -264,7 +298,7 @@ impl Search<'_> {
         }
         let mut records = 0;
         for &(end, shape) in streak {
-            records += usize::from(!shape.is_blank());
+            records += usize::from(!shape.is_empty());
             while let Some(before) = hop.filter(|&hop| hop < end) {
                 hop = self.hop_from(before);
             }
@@ -275,54 +309,65 @@ impl Search<'_> {
         Ok(true)
     }
 
+    /// Adds the hop at `at` to the trail.
+    fn take_hop(&mut self, trail: &mut Trail, at: usize) -> Result<(), Stop> {
+        (trail.next, trail.is_in_sound) = match self.look(at)? {
+            Look::Whole { end, shape: Some(Shape::FILLER) } => (Some(self.after_tombstones(end)), true),
+            Look::Whole { end, shape: Some(shape) } => {
+                trail.may_be_chance |= shape.is_empty();
+                (Some(end), !shape.is_empty())
+            }
+            Look::Whole { end, shape: None } => {
+                trail.may_be_chance |= trail.hops > 0 && self.resync.skimmer.framing == Framing::Varint;
+                (Some(end), false)
+            }
+            Look::Partial { end, shape } => {
+                trail.unfinished = (shape.is_some() && !trail.may_be_chance).then_some(at);
+                (Some(end), false)
+            }
+            _ => (self.hop_from(at), false),
+        };
+        trail.sound_bytes += trail.next.filter(|_| trail.is_in_sound).map_or(0, |end| end - at);
+        trail.hops += 1;
+        Ok(())
+    }
+
     /// Tries each byte from `suspect` on, until the hops hold or a streak starts.
     fn scan(&mut self, after: usize, suspect: usize) -> Result<Review, Stop> {
-        let was_lost = self.resync.is_lost;
-        let (mut hop, mut is_in_sound, mut sound_bytes) = ((!was_lost).then_some(suspect), false, 0);
-        // The hop that is sound as far as it goes, but is cut off or over the limit.
-        let (mut hops, mut long) = (0, None);
+        let (was_lost, has_records) = (self.resync.is_lost, self.resync.largest > 0);
+        let mut trail = Trail { next: (!was_lost).then_some(suspect), may_be_chance: !has_records, ..Trail::default() };
         for at in suspect..self.data.len() {
-            if hop == Some(at) {
-                let is_mostly_sound = at - suspect > self.resync.horizon() && 2 * sound_bytes > at - suspect;
+            if trail.next == Some(at) {
+                let is_mostly_sound = at - suspect > self.resync.horizon() && 2 * trail.sound_bytes > at - suspect;
                 if at > suspect && (is_mostly_sound || self.holds(at)?) {
                     return Ok(Review::trust(at));
                 }
-                (hop, is_in_sound) = match self.look(at)? {
-                    Look::Whole { end, shape } => (Some(end), shape.is_some_and(|shape| !shape.is_empty())),
-                    Look::Partial { end, shape } => {
-                        let is_long = self.resync.is_too_large(at, end, self.data) || at == suspect;
-                        long = shape.filter(|shape| is_long && !shape.is_empty()).map(|_| at);
-                        (Some(end), false)
-                    }
-                    _ => (self.hop_from(at), false),
-                };
-                sound_bytes += hop.filter(|_| is_in_sound).map_or(0, |end| end - at);
-                hops += 1;
+                self.take_hop(&mut trail, at)?;
             } else if self.may_start(at)
                 && let Some(streak) = self.streak(at)?
-                && self.steps_over(at, &streak, hop)?
+                && self.steps_over(at, &streak, trail.next)?
             {
-                return Ok(self.resume(after, at, &streak));
+                return Ok(self.resume(after, self.before_tombstones(suspect, at), &streak));
             }
-            if at - suspect > self.resync.horizon() && !is_in_sound {
-                if let Some(start) = long {
-                    // No frames lie inside it, so it is what it seems.
+            if at - suspect > self.resync.horizon() && !trail.is_in_sound {
+                if let Some(start) = trail.unfinished {
                     return Ok(Review::trust(start + 1));
                 }
                 // With no good record so far, nothing says that the frames are lost.
-                self.resync.is_lost = was_lost || self.resync.largest > 0 || hop.is_none() && hops > 1;
+                self.resync.is_lost = was_lost || has_records || trail.next.is_none() && trail.hops > 1;
                 let passed = Review::Go { trusted: after, passed: at - after };
                 return Ok(if self.resync.is_lost { passed } else { Review::trust(at) });
             }
         }
         let size = self.data.len();
-        match (hop, self.edge) {
+        match (trail.next, self.edge) {
             (Some(end), Edge::Paused | Edge::Ended) if end == size => Ok(Review::trust(size)),
             (_, Edge::Paused) => self.more(0),
             (_, Edge::Open) => self.more(usize::MAX),
             // A last record that is cut off, or an input in another framing, has a better error of its own.
-            _ if hops == 1 && (hop.is_some() || self.resync.largest == 0) => Ok(Review::trust(suspect + 1)),
-            _ => Ok(Review::Go { trusted: after, passed: size - after }),
+            _ if let Some(start) = trail.unfinished => Ok(Review::trust(start + 1)),
+            (next, _) if trail.hops == 1 && (next.is_some() || !has_records) => Ok(Review::trust(suspect + 1)),
+            _ => Ok(Review::Go { trusted: after, passed: self.before_tombstones(suspect, size) - after }),
         }
     }
 

@@ -21,24 +21,23 @@ pub(super) struct Shape {
 }
 
 const NUMBERS: u64 = 61;
-/// The frame proves itself, by a checksum or a header.
+/// The frame proves itself: by a checksum, a header, or an unfinished field that will end just where it does.
 const VOUCHED: u64 = 1 << 61;
 const HAS_REPEAT: u64 = 1 << 62;
 const HAS_UNKNOWN: u64 = 1 << 63;
 
 impl Shape {
     const VOUCHED: Self = Self { bits: VOUCHED, known_fields: 2 };
-    /// A tombstone or a trailer.
-    const NO_RECORD: Self = Self { bits: VOUCHED, known_fields: 0 };
+    /// A tombstone, or a trailer that says nothing. Values often hold such bytes: a negative number has two tombstones.
+    pub const FILLER: Self = Self { bits: VOUCHED, known_fields: 0 };
 
     pub fn is_empty(self) -> bool {
         self.bits == 0
     }
 
-    /// Whether it is empty or no record. Neither is evidence of a frame, since their bytes are common in values:
-    /// a negative number holds two tombstones.
-    pub fn is_blank(self) -> bool {
-        self.is_empty() || self == Self::NO_RECORD
+    /// Whether the start of a frame shows nothing that a long unknown field made of noise wouldn't.
+    pub fn is_opaque(self) -> bool {
+        self.known_fields == 0 && self.bits & (HAS_UNKNOWN | VOUCHED) == HAS_UNKNOWN
     }
 
     /// Whether it could be of a later version of the schema.
@@ -118,7 +117,7 @@ impl Skimmer {
         let (start, length) = match cut::length(self.framing, header) {
             _ if rest.is_empty() => return Look::End,
             Some(Varint::Value(0xffff_ffff, 4)) if self.framing != Framing::Varint => {
-                return Look::Whole { end: at + 4, shape: Some(Shape::NO_RECORD) };
+                return Look::Whole { end: at + 4, shape: Some(Shape::FILLER) };
             }
             Some(Varint::Value(length, start)) if length <= MAX_RECORD_BYTES as u64 => (start, length as usize),
             Some(Varint::Short) => return Look::Partial { end: data.len() + 1, shape: Some(Shape::default()) },
@@ -139,7 +138,12 @@ impl Skimmer {
         } else if flag != rest[0] && self.framing == Framing::Grpc {
             (flag == 0).then(|| self.shape(&rest[start..size], length)).flatten()
         } else if flag > 1 {
-            self.bodies.trailer(&rest[..size]).ok().map(|_| Shape::NO_RECORD)
+            let says_something = match flag {
+                0x80 => rest[start..size].contains(&b':'),
+                0x81 => self.bodies.is_wrapped(&rest[start..size]),
+                _ => true,
+            };
+            self.bodies.trailer(&rest[..size]).ok().map(|_| if says_something { Shape::VOUCHED } else { Shape::FILLER })
         } else {
             self.open(&rest[..size], start..size)
         };
@@ -217,6 +221,9 @@ impl Skimmer {
                 };
             }
             groups = groups.checked_add_signed(isize::from(tag & 7 == 3) - isize::from(tag & 7 == 4))?;
+        }
+        if at == size && data.len() < size {
+            shape.bits |= VOUCHED;
         }
         (groups == 0 || data.len() < size).then_some(shape)
     }
