@@ -213,6 +213,20 @@ fn a_huge_record_of_a_later_schema_is_one_reject() {
 }
 
 #[test]
+fn a_huge_compressed_record_with_a_damaged_length_hides_no_records() {
+    let (message, mut random) = (event(), Rng::with_seed(10));
+    let (records, mut blob) = (events(20, 1, &mut random), vec![0; LONG]);
+    random.fill(&mut blob);
+    for framing in [Framing::U32Be, Framing::Grpc] {
+        let mut huge = compressed_frame(framing, Compression::Zstd, &bytes_field(4, &blob));
+        huge[usize::from(framing == Framing::Grpc)] ^= 0x30;
+        let input = [capture(framing, &records), huge, capture(framing, &records)].concat();
+        let outcome = read(&named(framing).with_message(&message).with_resync(true), &input);
+        assert!(outcome.messages == [&records[..], &records].concat(), "{framing}");
+    }
+}
+
+#[test]
 fn long_runs_of_ones_do_not_use_up_the_search() {
     let (message, records) = (event(), events(20, 1, &mut Rng::with_seed(7)));
     let options = named(Framing::U32Be).with_message(&message).with_resync(true);

@@ -39,6 +39,8 @@ struct Trail {
     may_be_chance: bool,
     /// The start of the last, if it seems to be cut off or over the limit. It is, unless a streak starts inside.
     unfinished: Option<usize>,
+    /// Whether its fields speak for that, so that the search may end before the input does.
+    is_vouched_for: bool,
 }
 
 impl Search<'_> {
@@ -323,6 +325,8 @@ impl Search<'_> {
             }
             Look::Partial { end, shape } => {
                 trail.unfinished = (shape.is_some() && !trail.may_be_chance).then_some(at);
+                let may_be_noise = |shape| trail.hops > 0 && self.resync.is_doubtful(end - at, shape);
+                trail.is_vouched_for = shape.is_some_and(|shape| !shape.is_empty() && !may_be_noise(shape));
                 (Some(end), false)
             }
             _ => (self.hop_from(at), false),
@@ -350,7 +354,7 @@ impl Search<'_> {
                 return Ok(self.resume(after, self.before_tombstones(suspect, at), &streak));
             }
             if at - suspect > self.resync.horizon() && !trail.is_in_sound {
-                if let Some(start) = trail.unfinished {
+                if let Some(start) = trail.unfinished.filter(|_| trail.is_vouched_for) {
                     return Ok(Review::trust(start + 1));
                 }
                 // With no good record so far, nothing says that the frames are lost.
