@@ -8,6 +8,7 @@ use crate::framing::confluent::Header;
 use crate::framing::cut::{self, Cut, Varint, varint};
 use crate::framing::score::{MAX_LIKELY_NUMBER, field_of, score};
 use crate::framing::{Compression, Framing, MAX_RECORD_BYTES, SchemaId};
+use crate::wire::stop_bits;
 
 /// How much of one record is decompressed to be looked at.
 const MAX_OPENED_BYTES: usize = 16 << 20;
@@ -80,8 +81,8 @@ pub(super) struct Skimmer {
     pub framing: Framing,
     pub is_confluent: bool,
     message: Option<MessageType>,
-    /// What each tag of one byte is to the message.
-    tags: [Tag; 128],
+    /// What each tag of one or two bytes is to the message, once it has been met.
+    tags: Vec<Option<Tag>>,
     bodies: Bodies,
     opened: Vec<u8>,
     /// The work done, in fields.
@@ -97,9 +98,56 @@ fn tag_of(message: Option<&MessageType>, tag: u64) -> Tag {
     }
 }
 
+/// Reads a field's tag and any varint after it, and gives the tag and the bytes that are still to come.
+/// An error says whether the field may go on past `data`, in a payload of `size` bytes.
+fn opening(data: &[u8], at: &mut usize, size: usize) -> Result<(u64, u64), bool> {
+    let mut next = || match varint(&data[*at..]) {
+        Varint::Value(value, bytes) => {
+            *at += bytes;
+            Ok(value)
+        }
+        Varint::Short => Err(data.len() < size),
+        Varint::Overlong => Err(false),
+    };
+    let tag = next()?;
+    match tag & 7 {
+        _ if tag < 8 || tag > u64::from(u32::MAX) => Err(false),
+        0 => next().map(|_| (tag, 0)),
+        1 => Ok((tag, 8)),
+        2 => next().map(|length| (tag, length)),
+        3 | 4 => Ok((tag, 0)),
+        5 => Ok((tag, 4)),
+        _ => Err(false),
+    }
+}
+
+/// Does what [`opening`] does if one word holds it all, as for most fields, or else nothing.
+#[inline]
+fn short_opening(data: &[u8], at: &mut usize) -> Option<(u64, u64)> {
+    let word = u64::from_le_bytes(*data.get(*at..)?.first_chunk()?);
+    let (tag, tag_bytes) = match word & 0x8080 {
+        0x8080 => return None,
+        0x0080 => (word & 0x7f | word >> 1 & 0x3f80, 2),
+        _ => (word & 0x7f, 1),
+    };
+    let rest = word >> (8 * tag_bytes);
+    let (bytes, length) = match tag & 7 {
+        _ if tag < 8 => return None,
+        0 => (tag_bytes + stop_bits(rest).trailing_zeros() as usize / 8 + 1, 0),
+        1 => (tag_bytes, 8),
+        2 if rest & 0x80 == 0 => (tag_bytes + 1, rest & 0x7f),
+        5 => (tag_bytes, 4),
+        _ => return None,
+    };
+    (bytes <= 8).then(|| {
+        *at += bytes;
+        (tag, length)
+    })
+}
+
 impl Skimmer {
     pub fn new(framing: Framing, is_confluent: bool, compression: Compression, message: Option<MessageType>) -> Self {
-        let tags = std::array::from_fn(|tag| tag_of(message.as_ref(), tag as u64));
+        let tags = vec![None; 1 << 14];
         let bodies = Bodies::new(framing, is_confluent, compression, MAX_OPENED_BYTES);
         Self { framing, is_confluent, message, tags, bodies, opened: Vec::new(), steps: 0 }
     }
@@ -187,24 +235,7 @@ impl Skimmer {
         }
         while at < data.len() {
             self.steps += 1;
-            let mut next = || match varint(&data[at..]) {
-                Varint::Value(value, bytes) => {
-                    at += bytes;
-                    Ok(value)
-                }
-                Varint::Short => Err(data.len() < size),
-                Varint::Overlong => Err(false),
-            };
-            let field = next().and_then(|tag| match tag & 7 {
-                _ if tag < 8 || tag > u64::from(u32::MAX) => Err(false),
-                0 => next().map(|_| (tag, 0)),
-                1 => Ok((tag, 8)),
-                2 => next().map(|length| (tag, length)),
-                3 | 4 => Ok((tag, 0)),
-                5 => Ok((tag, 4)),
-                _ => Err(false),
-            });
-            let (tag, length) = match field {
+            let (tag, length) = match short_opening(data, &mut at).map_or_else(|| opening(data, &mut at, size), Ok) {
                 Ok((tag, length)) if length <= (size - at) as u64 => (tag, length as usize),
                 Ok(_) => return None,
                 Err(goes_on) => return goes_on.then_some(shape),
@@ -212,7 +243,9 @@ impl Skimmer {
             at += length;
             if groups == 0 {
                 let bit = 1 << ((tag >> 3) % NUMBERS);
-                let kind = self.tags.get(tag as usize).copied().unwrap_or_else(|| tag_of(self.message.as_ref(), tag));
+                let look_up = || tag_of(self.message.as_ref(), tag);
+                let kind =
+                    self.tags.get_mut(tag as usize).map_or_else(look_up, |kind| *kind.get_or_insert_with(look_up));
                 shape.known_fields += usize::from(kind != Tag::Unknown);
                 shape.bits |= match kind {
                     Tag::Unknown => bit | HAS_UNKNOWN,
@@ -226,5 +259,27 @@ impl Skimmer {
             shape.bits |= VOUCHED;
         }
         (groups == 0 || data.len() < size).then_some(shape)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_opening_is_read_as_any_other() {
+        let (mut random, mut taken) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..100_000 {
+            let mut byte = || random.u8(..) >> random.choice([0, 0, 1, 7]).unwrap() | random.choice([0, 0x80]).unwrap();
+            let (data, mut fast, mut plain) = ([(); 12].map(|()| byte()), 1, 1);
+            match short_opening(&data, &mut fast) {
+                Some(field) => {
+                    assert_eq!((Ok(field), fast), (opening(&data, &mut plain, data.len()), plain), "{data:x?}");
+                    taken += 1;
+                }
+                None => assert_eq!(fast, 1),
+            }
+        }
+        assert!(taken > 10_000);
     }
 }
